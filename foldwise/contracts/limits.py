@@ -10,6 +10,8 @@ class Limits(Output):
     max_columns: int = 25_000
     max_request_bytes: int = 16 * 2**20
     max_request_depth: int = 32
+    max_request_values: int = 200_000
+    """JSON values in a request, apart from the cells of `data`."""
     max_grid_points: int = 1_000
     """Over all the models of a job."""
     max_fits: int = 1_000_000

@@ -49,8 +49,63 @@ class Invalid(FoldwiseError):
         return super().problem().model_copy(update={"errors": errors})
 
 
+class InvalidFields(FoldwiseError):
+    """Several faults of one request, reported together."""
+
+    status = 422
+
+    def __init__(self, errors: list[FieldError]) -> None:
+        super().__init__(errors)
+        self.errors = errors
+
+    def __str__(self) -> str:
+        return " ".join(error.detail for error in self.errors)
+
+    def problem(self) -> Problem:
+        return super().problem().model_copy(update={"errors": self.errors})
+
+
+class Malformed(Invalid):
+    """The body is not JSON, or not a multipart form."""
+
+    status = 400
+
+
 class TooLarge(Invalid):
     status = 413
+
+
+class Unauthorized(FoldwiseError):
+    status = 401
+
+
+class Forbidden(FoldwiseError):
+    status = 403
+
+
+class NotFound(FoldwiseError):
+    status = 404
+
+
+class Conflict(FoldwiseError):
+    """The request is sound, but the job or dataset is in no state for it."""
+
+    status = 409
+
+
+class TooManyJobs(FoldwiseError):
+    status = 429
+
+
+class Unavailable(FoldwiseError):
+    """The database or the blob storage does not answer. The request may be sent again."""
+
+    status = 503
+
+
+def pointer_to(path: Iterable[str | int]) -> str:
+    """The RFC 6901 pointer for a path of keys and indices."""
+    return "".join("/" + str(step).replace("~", "~0").replace("/", "~1") for step in path)
 
 
 def suggest(received: str, choices: Iterable[str]) -> str:
