@@ -1,0 +1,94 @@
+"""Telling idle workers that shards are ready. A wake-up carries nothing, and may be lost."""
+
+import queue
+import threading
+from contextlib import suppress
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import structlog
+
+from foldwise.store import pipes
+from foldwise.store.settings import Settings
+
+TASK = "foldwise.work"
+QUEUE = "foldwise"
+MAX_PENDING = 256
+"""A worker that wakes goes on until no shard is left, so more than these would add nothing."""
+
+log = structlog.get_logger()
+
+
+def wakeup_pipe(settings: Settings) -> Path:
+    return settings.home / "wakeups"
+
+
+def celery_app(settings: Settings, socket_seconds: float) -> Any:
+    from celery import Celery  # A gateway without a broker never loads it.
+    from kombu import Queue
+
+    broker = settings.broker_url.get_secret_value() if settings.broker_url else "memory://"
+    app = Celery("foldwise", broker=broker, set_as_current=False, fixups=[])
+    app.conf.update(
+        task_default_queue=QUEUE,
+        # The lease in SQL is what makes work safe, so the broker has nothing to redeliver.
+        task_queues=[Queue(QUEUE, no_ack=True)],
+        task_ignore_result=True,
+        task_publish_retry=False,
+        broker_transport_options={
+            "socket_timeout": socket_seconds,
+            "socket_connect_timeout": socket_seconds,
+            "max_retries": 0,
+        },
+    )
+    return app
+
+
+class Wakeups:
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self._pending: queue.Queue[None] = queue.Queue(MAX_PENDING)
+        if settings.broker_url:
+            threading.Thread(target=self._publish_for_ever, name="wakeups", daemon=True).start()
+
+    def send(self, count: int) -> None:
+        """Call this after the commit. It neither waits nor fails, whatever the broker's state."""
+        if count < 1:
+            return
+        if self._settings.broker_url is None:
+            pipes.send(wakeup_pipe(self._settings), b"." * min(count, MAX_PENDING))
+            return
+        with suppress(queue.Full):
+            for _ in range(count):
+                self._pending.put_nowait(None)
+
+    def backlog(self) -> int | None:
+        """Wake-ups that no worker has taken, after dropping any excess. None if Redis is down."""
+        from redis import RedisError
+
+        try:
+            self._redis.ltrim(QUEUE, 0, MAX_PENDING)
+            return int(self._redis.llen(QUEUE))
+        except RedisError:
+            return None
+
+    @cached_property
+    def _redis(self) -> Any:
+        from redis import Redis
+
+        assert self._settings.broker_url
+        url = self._settings.broker_url.get_secret_value()
+        return Redis.from_url(url, socket_timeout=0.5, socket_connect_timeout=0.5, retry=None)
+
+    def _publish_for_ever(self) -> None:
+        app = celery_app(self._settings, socket_seconds=0.5)
+        while True:
+            self._pending.get()
+            try:
+                app.send_task(TASK)
+            except Exception as error:  # The reconciler sends it again.
+                log.warning("wakeup_not_sent", cause=type(error).__name__)
+                with suppress(queue.Empty):
+                    while True:
+                        self._pending.get_nowait()
