@@ -1,0 +1,87 @@
+"""Cox's calibration slope and intercept: logistic regressions of the class on the log odds."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import expit, logit
+
+from foldwise.engine.arrays import Array, Floats, Mask
+from foldwise.engine.metrics.losses import SMALLEST_PROBABILITY
+from foldwise.engine.metrics.metric import probabilities_of
+from foldwise.engine.outcomes import Prediction, Target
+
+MAX_STEPS = 100
+
+
+@dataclass(frozen=True, slots=True)
+class Recalibration:
+    """The last coefficient of a logistic regression with an offset."""
+
+    is_positive: Mask
+    design: Floats
+    """(coefficients, rows)"""
+    offset: Floats
+
+    def value(self) -> float:
+        return float(self._fit(np.ones(len(self.offset)))[-1])
+
+    def scores(self, weights: Array) -> Floats:
+        return np.array([self._fit(each.astype(np.float64))[-1] for each in weights])
+
+    def influence(self) -> Floats:
+        fitted = expit(self._fit(np.ones(len(self.offset))) @ self.design + self.offset)
+        information = (self.design * fitted * (1 - fitted)) @ self.design.T
+        sensitivity = np.linalg.pinv(information)[-1] @ self.design
+        return np.asarray(sensitivity * (self.is_positive - fitted))
+
+    def _fit(self, weights: Floats) -> Floats:
+        """Newton's method, with steps halved until the likelihood rises."""
+        coefficients = np.zeros(len(self.design))
+        if not self._has_maximum(weights > 0):
+            return coefficients * np.nan
+        loss = self._loss(coefficients, weights)
+        for _ in range(MAX_STEPS):
+            step = self._newton_step(coefficients, weights)
+            while (lower := self._loss(coefficients + step, weights)) > loss * (1 + 1e-12):
+                step /= 2
+            coefficients, loss = coefficients + step, lower
+            if np.all(np.abs(step) <= 1e-7 * (1 + np.abs(coefficients))):
+                return coefficients
+        return coefficients * np.nan
+
+    def _newton_step(self, coefficients: Floats, weights: Floats) -> Floats:
+        fitted = expit(coefficients @ self.design + self.offset)
+        spread = weights * np.maximum(fitted * (1 - fitted), SMALLEST_PROBABILITY)
+        gradient = self.design @ (weights * (self.is_positive - fitted))
+        return np.linalg.lstsq((self.design * spread) @ self.design.T, gradient)[0]
+
+    def _loss(self, coefficients: Floats, weights: Floats) -> float:
+        odds = coefficients @ self.design + self.offset
+        return float(weights @ np.logaddexp(0, np.where(self.is_positive, -odds, odds)))
+
+    def _has_maximum(self, used: Mask) -> bool:
+        """It needs both classes and, for a slope, their log odds must overlap."""
+        positives = self.design[-1, used & self.is_positive]
+        negatives = self.design[-1, used & ~self.is_positive]
+        if not (len(positives) and len(negatives)):
+            return False
+        overlap = positives.min() < negatives.max() and negatives.min() < positives.max()
+        return len(self.design) == 1 or bool(overlap)
+
+
+def slope(target: Target, prediction: Prediction) -> Recalibration:
+    """1 is ideal. Below it, the probabilities are too extreme."""
+    odds = _log_odds(target, prediction)
+    design = np.array([np.ones(len(odds)), odds])
+    return Recalibration(target.values == target.positive, design, np.zeros(len(odds)))
+
+
+def intercept(target: Target, prediction: Prediction) -> Recalibration:
+    """With the slope held at 1. 0 is ideal. Below it, the probabilities are too high."""
+    odds = _log_odds(target, prediction)
+    return Recalibration(target.values == target.positive, np.ones((1, len(odds))), odds)
+
+
+def _log_odds(target: Target, prediction: Prediction) -> Floats:
+    chances = probabilities_of(prediction)[:, target.positive].astype(np.float64)
+    return np.asarray(logit(np.clip(chances, SMALLEST_PROBABILITY, 1 - SMALLEST_PROBABILITY)))
