@@ -1,11 +1,16 @@
-"""The `foldwise` command."""
+"""The `foldwise` command. Modules import what is slow only when a command runs."""
 
 import typer
 
-from foldwise.cli import operate
+from foldwise.cli import analyses, demo, gate, manage, operate
 
-app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False)
-app.add_typer(operate.app)
+app = typer.Typer(
+    help="How good a model is, how sure that figure is, and why the model errs.",
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+)
+for commands in (demo, analyses, gate, manage, operate):
+    app.add_typer(commands.app)
 
 
 def main() -> None:
