@@ -4,6 +4,7 @@ from datetime import datetime
 from typing import Generic, Literal, TypeVar
 
 from foldwise.contracts.base import Output, Scalar
+from foldwise.contracts.datasets import Dataset
 from foldwise.contracts.estimates import Estimate
 from foldwise.contracts.problems import Problem
 from foldwise.contracts.reports import Report
@@ -55,3 +56,15 @@ class JobEstimate(Estimate):
 class Page(Output, Generic[Item]):
     data: list[Item]
     has_more: bool
+
+
+class DatasetPage(Page[Dataset]):
+    """Newest first."""
+
+
+class JobPage(Page[ListedJob]):
+    """Newest first."""
+
+
+class EstimatePage(Page[JobEstimate]):
+    """In order of `as_of`."""

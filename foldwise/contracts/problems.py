@@ -87,6 +87,12 @@ class NotFound(FoldwiseError):
     status = 404
 
 
+class UnknownId(Invalid):
+    """A field names something that the project does not have."""
+
+    status = 404
+
+
 class Conflict(FoldwiseError):
     """The request is sound, but the job or dataset is in no state for it."""
 
@@ -95,12 +101,6 @@ class Conflict(FoldwiseError):
 
 class TooManyJobs(FoldwiseError):
     status = 429
-
-
-class Unavailable(FoldwiseError):
-    """The database or the blob storage does not answer. The request may be sent again."""
-
-    status = 503
 
 
 def pointer_to(path: Iterable[str | int]) -> str:

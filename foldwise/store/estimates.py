@@ -1,0 +1,75 @@
+"""Estimates across a project's jobs, in order of the time that they speak of."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from pydantic_core import to_json
+from sqlalchemy import ColumnElement, Connection, FromClause, Row, exists, select
+
+from foldwise.contracts.queries import EstimateQuery
+from foldwise.store.jobs import is_tag
+from foldwise.store.pages import JsonPage, page_rows, place_in_time
+from foldwise.store.schema import OVERALL, estimates, jobs, tags
+
+FEW_JOBS = 2_000
+
+
+def list_estimates(connection: Connection, project: str, query: EstimateQuery) -> JsonPage:
+    source = _narrowest_source(connection, project, query)
+    # Subqueries, since they are run only for the rows of the page.
+    of_job = [
+        select(column).where(jobs.c.id == source.c.job_id).scalar_subquery()
+        for column in (jobs.c.kind, jobs.c.metadata)
+    ]
+    listed = select(source.c.id, source.c.job_id, source.c.as_of, source.c.document, *of_job)
+    rows, has_more = page_rows(
+        connection,
+        listed.where(*_filters(source, project, query)),
+        order=[source.c.as_of, source.c.id],
+        after=place_in_time(connection, estimates, "as_of", project, query.starting_after),
+        limit=query.limit,
+        descending=query.order == "desc",
+    )
+    return JsonPage([_as_json(row) for row in rows], has_more)
+
+
+def _narrowest_source(connection: Connection, project: str, query: EstimateQuery) -> FromClause:
+    """The estimates of the few jobs that bear a rare tag, or else the whole table.
+
+    Walking the table in order of time soon fills a page with a common tag, but reads all of it for
+    a rare one. SQLite cannot tell the two apart, so we count.
+    """
+    for key, value in query.metadata.items():
+        tagged = select(tags.c.job_id).where(is_tag(tags, project, key, value))
+        if connection.scalar(tagged.offset(FEW_JOBS).limit(1)) is None:
+            of_tagged = select(estimates).where(estimates.c.job_id.in_(tagged))
+            return of_tagged.cte("tagged").prefix_with("MATERIALIZED")
+    return estimates
+
+
+def _filters(
+    source: FromClause, project: str, query: EstimateQuery
+) -> Iterator[ColumnElement[bool]]:
+    wanted = {
+        "project": project,
+        "dataset_id": query.dataset,
+        "model": query.model,
+        "metric": query.metric,
+        "quantity": query.quantity,
+        "slice_column": query.slice_column or OVERALL,
+        "slice_value": query.slice_value,
+    }
+    yield from (source.c[name] == value for name, value in wanted.items() if value is not None)
+    for key, value in query.metadata.items():
+        tag = tags.alias()
+        yield exists().where(tag.c.job_id == source.c.job_id, is_tag(tag, project, key, value))
+    if query.since:
+        yield source.c.as_of >= query.since
+    if query.until:
+        yield source.c.as_of < query.until
+
+
+def _as_json(row: Row[*tuple[Any, ...]]) -> str:
+    estimate_id, job_id, as_of, document, kind, metadata = row
+    context = to_json({"id": estimate_id, "job": job_id, "kind": kind, "as_of": as_of})
+    return f'{context[:-1].decode()},"metadata":{metadata},{document[1:]}'
