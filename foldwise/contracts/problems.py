@@ -103,6 +103,12 @@ class TooManyJobs(FoldwiseError):
     status = 429
 
 
+class Unavailable(FoldwiseError):
+    """The database or the storage is out of order. The same call may work later."""
+
+    status = 503
+
+
 def pointer_to(path: Iterable[str | int]) -> str:
     """The RFC 6901 pointer for a path of keys and indices."""
     return "".join("/" + str(step).replace("~", "~0").replace("/", "~1") for step in path)

@@ -3,7 +3,6 @@
 import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from functools import partial
 
 from fastapi import FastAPI
 from fastapi.exceptions import RequestValidationError
@@ -72,6 +71,6 @@ def _cors(settings: Settings) -> Middleware:
 async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
     gateway: Gateway = app.state.gateway
     remove_abandoned(gateway.scratch)
-    wake = partial(asyncio.get_running_loop().call_soon_threadsafe, gateway.waiters.wake)
-    with endings.listening(gateway.store.database, wake):
+    soon = asyncio.get_running_loop().call_soon_threadsafe
+    with endings.listening(gateway.store.database, lambda job: soon(gateway.waiters.wake, job)):
         yield

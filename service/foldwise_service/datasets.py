@@ -7,11 +7,10 @@ from functools import partial
 from structlog.contextvars import bind_contextvars
 
 from foldwise.contracts.datasets import Dataset, Profile, ReadOptions
-from foldwise.contracts.problems import NotFound
+from foldwise.contracts.problems import NotFound, Unavailable
 from foldwise.contracts.queries import DatasetQuery
 from foldwise.store import datasets, idempotency
 from foldwise.store.columns import new_id, now
-from foldwise.store.database import Unavailable
 from foldwise.store.idempotency import Attempt
 from foldwise.store.pages import JsonPage
 from foldwise.tables import read_file

@@ -10,10 +10,9 @@ import pyarrow as pa
 from sqlalchemy import Connection
 from structlog.contextvars import bind_contextvars
 
-from foldwise.contracts.problems import Conflict, Invalid, NotFound
+from foldwise.contracts.problems import Conflict, Invalid, NotFound, Unavailable
 from foldwise.contracts.queries import EstimateQuery, JobQuery
 from foldwise.store import estimates, jobs, lifecycle
-from foldwise.store.database import Unavailable
 from foldwise.store.jobs import StoredJob
 from foldwise.store.pages import JsonPage
 from foldwise_service import exports

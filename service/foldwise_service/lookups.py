@@ -7,7 +7,8 @@ from typing import Generic, TypeVar
 
 from sqlalchemy import Connection
 
-from foldwise.store.database import Database, Unavailable
+from foldwise.contracts.problems import Unavailable
+from foldwise.store.database import Database
 
 Value = TypeVar("Value")
 

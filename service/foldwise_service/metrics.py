@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 from prometheus_client import Metric, generate_latest
 from prometheus_client.core import GaugeMetricFamily, HistogramMetricFamily
-from prometheus_client.utils import floatToGoString
 from sqlalchemy import Connection
 
 from foldwise.store import jobs, monitoring
@@ -51,6 +50,6 @@ def _shard_times(connection: Connection) -> Metric:
     return HistogramMetricFamily(
         "foldwise_shard_seconds",
         "Time to run a shard.",
-        buckets=[(floatToGoString(bound), count) for bound, count in buckets],
+        buckets=[(str(bound).replace("inf", "+Inf"), count) for bound, count in buckets],
         sum_value=seconds,
     )

@@ -9,8 +9,8 @@ from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 from foldwise.contracts.catalog import Catalog
 from foldwise.contracts.health import Liveness, Readiness
 from foldwise.contracts.limits import Limits
+from foldwise.contracts.problems import Unavailable
 from foldwise.engine.catalog import catalog
-from foldwise.store.database import Unavailable
 from foldwise.store.handle import Store
 from foldwise.store.monitoring import live_workers
 from foldwise_service.gateway import Gateway, gateway_of
