@@ -13,11 +13,12 @@ from typing import BinaryIO
 
 from sqlalchemy import Connection, bindparam, delete, insert, select, update
 
+from foldwise.contracts.problems import Unavailable
 from foldwise.store.columns import Clock, new_id
-from foldwise.store.database import Database, Unavailable
+from foldwise.store.database import Database
 from foldwise.store.schema import blobs
 from foldwise.store.settings import Settings
-from foldwise.store.storage import MissingBlob, Storage
+from foldwise.store.storage import MissingBlob, Storage, StorageFailing
 
 _CONTENT = select(blobs.c.content).where(blobs.c.id == bindparam("blob"))
 _INSERT = insert(blobs)
@@ -109,7 +110,7 @@ def keep(connection: Connection, blob: Staged) -> None:
         return
     unexpired = update(blobs).where(blobs.c.id == blob.id, blobs.c.discard_at > Clock())
     if not connection.execute(unexpired.values(discard_at=None)).rowcount:
-        raise Unavailable("Writing to storage took too long. Try again.")
+        raise StorageFailing
 
 
 _LISTED = blobs.c.id.in_(bindparam("ids", expanding=True))

@@ -10,15 +10,8 @@ from typing import Any
 from sqlalchemy import URL, Connection, Engine, Table, create_engine, event, exc, make_url
 from sqlalchemy.dialects import postgresql, sqlite
 
-from foldwise.contracts.problems import FoldwiseError
+from foldwise.contracts.problems import Unavailable
 from foldwise.store.settings import Settings
-
-
-class Unavailable(FoldwiseError):
-    """The database or the storage is out of order. The same call may work later."""
-
-    status = 503
-
 
 _POSTGRESQL_OPTIONS = {
     "connect_timeout": 2,

@@ -1,4 +1,4 @@
-"""Telling gateways that a job has ended. The news may be lost, so waiters also look now and then."""
+"""Telling gateways that a job has ended. The news may be lost, so waiters also poll."""
 
 import threading
 from collections.abc import Callable, Iterator
@@ -8,8 +8,9 @@ from typing import Any
 
 from sqlalchemy import Connection, bindparam, func, select
 
+from foldwise.contracts.problems import Unavailable
 from foldwise.store import pipes
-from foldwise.store.database import Database, Unavailable, after_commit
+from foldwise.store.database import Database, after_commit
 
 _CHANNEL = "foldwise_endings"
 _NOTIFY = select(func.pg_notify(_CHANNEL, bindparam("job")))

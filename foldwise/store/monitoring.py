@@ -32,7 +32,7 @@ def live_workers(connection: Connection) -> int:
 
 def queue_state(connection: Connection) -> QueueState:
     by_state = select(shards.c.state, func.count()).group_by(shards.c.state)
-    counts = {state: count for state, count in connection.execute(by_state)}
+    counts = dict(connection.execute(by_state).all())
     oldest = connection.scalar(
         select(func.min(jobs.c.created_at)).where(
             jobs.c.id.in_(select(shards.c.job_id)), jobs.c.started_at.is_(None)

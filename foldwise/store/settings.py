@@ -1,12 +1,28 @@
 """Every setting. Each is read from the environment as `FOLDWISE_` and its name in capitals."""
 
+import re
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
-from pydantic import BeforeValidator, Field, PositiveFloat, PositiveInt, SecretStr, model_validator
+from pydantic import (
+    BeforeValidator,
+    Field,
+    PositiveFloat,
+    PositiveInt,
+    SecretStr,
+    ValidationError,
+    model_validator,
+)
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from foldwise.contracts.limits import Limits
+from foldwise.contracts.problems import FoldwiseError
+
+_URL_STARTS = {
+    "database_url": ("postgresql://", "postgresql+psycopg://", "postgres://", "sqlite:///"),
+    "broker_url": ("redis://", "rediss://"),
+}
+_BASE64_SECRET = re.compile(r"(whsec_)?([A-Za-z0-9+/]{4}){8,}([A-Za-z0-9+/]{2,3}={0,2})?")
 
 
 def _split_at_commas(value: object) -> object:
@@ -16,6 +32,10 @@ def _split_at_commas(value: object) -> object:
 
 
 CommaList = Annotated[tuple[str, ...], NoDecode, BeforeValidator(_split_at_commas)]
+
+
+class BadSetting(FoldwiseError):
+    pass
 
 
 class Settings(BaseSettings, Limits):
@@ -41,6 +61,7 @@ class Settings(BaseSettings, Limits):
     webhook_retry_seconds: PositiveFloat = 5
 
     lease_seconds: float = Field(default=15, ge=1)
+    poll_seconds: PositiveFloat = 1
     max_attempts: PositiveInt = 5
     max_shard_seconds: PositiveFloat = 3600
     max_job_seconds: PositiveFloat = 24 * 3600
@@ -55,13 +76,34 @@ class Settings(BaseSettings, Limits):
 
     @model_validator(mode="after")
     def _webhooks_can_be_signed(self) -> Self:
-        if self.webhook_hosts and not self.webhook_secret:
-            raise ValueError(
-                "FOLDWISE_WEBHOOK_HOSTS is set, but FOLDWISE_WEBHOOK_SECRET is not. "
+        secret = self.webhook_secret.get_secret_value() if self.webhook_secret else ""
+        if self.webhook_hosts and not _BASE64_SECRET.fullmatch(secret):
+            raise BadSetting(
+                "With FOLDWISE_WEBHOOK_HOSTS, FOLDWISE_WEBHOOK_SECRET must be 24 or more bytes "
+                "in base64. "
                 "Set it to the output of `openssl rand -base64 32`."
             )
+        return self
+
+    @model_validator(mode="after")
+    def _urls_name_supported_servers(self) -> Self:
+        for name, starts in _URL_STARTS.items():
+            url = getattr(self, name)
+            if url and not url.get_secret_value().startswith(starts):
+                raise BadSetting(f"FOLDWISE_{name.upper()} must start with {' or '.join(starts)}")
         return self
 
     @property
     def limits(self) -> Limits:
         return Limits(**{name: getattr(self, name) for name in Limits.model_fields})
+
+
+def read_settings() -> Settings:
+    try:
+        return Settings()
+    except ValidationError as error:
+        faults = (
+            f"FOLDWISE_{str(fault['loc'][0]).upper()} is {fault['input']!r}. {fault['msg']}."
+            for fault in error.errors()
+        )
+        raise BadSetting(" ".join(faults)) from None

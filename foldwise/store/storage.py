@@ -9,14 +9,18 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, BinaryIO, cast
 
-from foldwise.contracts.problems import FoldwiseError
+from foldwise.contracts.problems import FoldwiseError, Unavailable
 from foldwise.store.columns import new_id
-from foldwise.store.database import Unavailable
 from foldwise.store.settings import Settings
 
 # A file that was used this lately may be about to be opened, or still be downloading.
 _CACHE_GRACE_SECONDS = 600
 _S3_OPTIONS = {"connect_timeout": 3, "read_timeout": 30, "retries": {"max_attempts": 1}}
+
+
+class StorageFailing(Unavailable):
+    def __str__(self) -> str:
+        return "Blob storage is full or not available."
 
 
 class MissingBlob(FoldwiseError):
@@ -45,10 +49,10 @@ class Storage:
         return fsspec.url_to_fs(self._root, use_listings_cache=False, **options)[0]
 
     def write(self, blob_id: str, source: BinaryIO) -> None:
-        with _failing_as(Unavailable), self._files.open(self._path(blob_id), "wb") as file:
+        with _failing_as(StorageFailing), self._files.open(self._path(blob_id), "wb") as file:
             shutil.copyfileobj(source, file, 2**20)
         if self._folder:
-            with _failing_as(Unavailable):
+            with _failing_as(StorageFailing):
                 _flush_to_disk(self._folder / blob_id)
                 _flush_to_disk(self._folder)
 
@@ -66,7 +70,7 @@ class Storage:
 
     def check(self) -> None:
         """Raise `Unavailable` unless the folder or the bucket can be reached."""
-        with _failing_as(Unavailable):
+        with _failing_as(StorageFailing):
             if self._folder:
                 self._folder.mkdir(parents=True, exist_ok=True)
             else:
@@ -116,12 +120,11 @@ class Storage:
 
 
 @contextmanager
-def _failing_as(when_absent: type[MissingBlob | Unavailable]) -> Iterator[None]:
+def _failing_as(when_absent: type[MissingBlob | StorageFailing]) -> Iterator[None]:
     try:
         yield
     except Exception as error:  # Each file system has its own errors, not all of them OSError.
-        kind = when_absent if isinstance(error, FileNotFoundError) else Unavailable
-        raise kind("Storage is full or not available. Try again shortly.") from error
+        raise (when_absent if isinstance(error, FileNotFoundError) else StorageFailing) from error
 
 
 def _flush_to_disk(path: Path) -> None:

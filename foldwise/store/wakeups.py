@@ -87,7 +87,7 @@ class Wakeups:
             self._pending.get()
             try:
                 app.send_task(TASK)
-            except Exception as error:  # The reconciler sends it again.
+            except Exception as error:  # Idle workers also poll.
                 log.warning("wakeup_not_sent", cause=type(error).__name__)
                 with suppress(queue.Empty):
                     while True:
