@@ -30,8 +30,12 @@ class Candidate:
 
     @property
     def title(self) -> str:
-        settings = ", ".join(f"{key}={value}" for key, value in (self.params or {}).items())
-        return f"{self.name} ({settings})" if settings else self.name
+        return title_of(self.name, self.params)
+
+
+def title_of(name: str, params: Params | None) -> str:
+    settings = ", ".join(f"{key}={value}" for key, value in (params or {}).items())
+    return f"{name} ({settings})" if settings else name
 
 
 @dataclass(frozen=True, slots=True, eq=False)

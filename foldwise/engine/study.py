@@ -2,19 +2,18 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 from foldwise.contracts.findings import Finding
+from foldwise.contracts.limits import Limits
 from foldwise.contracts.requests import BaseRequest
 from foldwise.engine.arrays import Array
 from foldwise.engine.data import Data
 from foldwise.engine.fits import Candidate, Split
+from foldwise.engine.metrics import Metric
 from foldwise.engine.outcomes import Outputs, Prediction
 from foldwise.engine.results import Results
 from foldwise.engine.table import Table
-
-if TYPE_CHECKING:
-    from foldwise.engine.metrics import Metric
 
 Request = TypeVar("Request", bound=BaseRequest, covariant=True)
 
@@ -27,10 +26,19 @@ class Study(Generic[Request]):
     test_table: Table | None
     data: Data
     candidates: tuple[Candidate, ...]
-    metrics: tuple["Metric", ...]
+    metrics: tuple[Metric, ...]
+    limits: Limits
 
-    def metrics_of(self, candidate: Candidate) -> list["Metric"]:
+    def metrics_of(self, candidate: Candidate) -> list[Metric]:
         return [metric for metric in self.metrics if metric.needs in candidate.outputs]
+
+    @property
+    def outputs(self) -> Outputs:
+        """What a fit must give for the metrics to be scored."""
+        outputs = Outputs.VALUES
+        for metric in self.metrics:
+            outputs |= metric.needs
+        return outputs
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,3 +80,5 @@ class Plan:
     outputs: Outputs = Outputs.VALUES
     """What the fits should give, as far as each candidate can."""
     findings: tuple[Finding, ...] = ()
+    shuffled: bool = True
+    """Whether the splits treat the rows as exchangeable."""

@@ -1,0 +1,21 @@
+"""Numbers as a report's sentences show them."""
+
+import math
+
+from foldwise.contracts.estimates import Estimate
+
+
+def number(value: float) -> str:
+    """Three significant digits, or all the whole ones."""
+    if value == 0 or not 1e-4 <= abs(value) < 1e12:
+        return f"{value:.3g}"
+    return f"{value:,.{max(0, 2 - math.floor(math.log10(abs(value))))}f}"
+
+
+def with_interval(estimate: Estimate) -> str:
+    if estimate.value is None:
+        return "undefined"
+    if estimate.low is None or estimate.high is None:
+        return number(estimate.value)
+    name = "range" if estimate.level is None else f"{estimate.level * 100:g}% interval"
+    return f"{number(estimate.value)} ({name} {number(estimate.low)} to {number(estimate.high)})"

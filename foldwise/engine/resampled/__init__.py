@@ -1,0 +1,1 @@
+"""Inference about a procedure from several splits, whose training sets overlap."""

@@ -1,0 +1,64 @@
+"""Shards: ranges of a plan's rounds, for a range of its candidates."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import groupby, pairwise
+from math import ceil
+
+from foldwise.contracts.models import Model
+from foldwise.engine import fitting
+from foldwise.engine.fits import Candidate
+
+
+@dataclass(frozen=True)
+class Shard:
+    """Both ranges leave out their last index."""
+
+    first_candidate: int
+    last_candidate: int
+    first_round: int
+    last_round: int
+
+    @property
+    def candidates(self) -> range:
+        return range(self.first_candidate, self.last_candidate)
+
+    @property
+    def rounds(self) -> range:
+        return range(self.first_round, self.last_round)
+
+    @property
+    def size(self) -> int:
+        return len(self.candidates) * len(self.rounds)
+
+    def cut(self, pieces: int) -> list["Shard"]:
+        return [
+            replace(self, first_round=part.start, last_round=part.stop)
+            for part in _divide(self.rounds, pieces)
+        ]
+
+
+def cover(candidates: Sequence[Candidate], rounds: int, workers: int) -> list[Shard]:
+    """The fewest shards that keep every worker busy. One that runs long divides itself."""
+    families = _families(candidates)
+    if rounds < workers:
+        families = [part for family in families for part in _divide(family, workers)]
+    pieces = min(workers, ceil(2 * workers / max(len(families), 1)))
+    whole = [Shard(family.start, family.stop, 0, rounds) for family in families]
+    return [shard for each in whole for shard in each.cut(pieces)]
+
+
+def _families(candidates: Sequence[Candidate]) -> list[range]:
+    """Runs of candidates that are fitted together, because they share work."""
+
+    def family(index: int) -> str | int:
+        return candidates[index].name if fitting.shares_work(candidates[index]) else index
+
+    fitted = [index for index, each in enumerate(candidates) if isinstance(each.model, Model)]
+    runs = [list(run) for _, run in groupby(fitted, family)]
+    return [range(run[0], run[-1] + 1) for run in runs]
+
+
+def _divide(whole: range, pieces: int) -> list[range]:
+    edges = sorted({whole.start + len(whole) * piece // pieces for piece in range(pieces + 1)})
+    return [range(start, stop) for start, stop in pairwise(edges)]

@@ -1,0 +1,1 @@
+"""Ways to divide rows. They know nothing of models."""
