@@ -29,7 +29,7 @@ class _Team:
 
 
 def make_fitter(data: Data, candidates: Sequence[Candidate], probe: Probe, fast: bool) -> Fitter:
-    """For candidates of one model. What no fast fitter takes, or one declines, goes to `General`."""
+    """For candidates of one model. Any fit that no fast fitter makes goes to `General`."""
     generals = [General(data, candidate) for candidate in candidates]
     recipes = [_recipe(general) if fast else None for general in generals]
     teams = _teams(data, recipes, probe)

@@ -4,11 +4,11 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from numba import njit
 
 from foldwise.engine.arrays import Array, Floats, Ints, Mask
 from foldwise.engine.data import Data
 from foldwise.engine.fits import Split
+from foldwise.engine.fitting.compiled import kernel
 from foldwise.engine.models.encoding import Layout
 
 
@@ -59,7 +59,9 @@ class Design:
         return np.nonzero(np.isnan(self.numbers))
 
     def columns(self, counts: Ints) -> Columns:
-        seen, mean, variance = _moments(self.numbers, self.hot, counts, self.width)
+        moments = np.zeros((4, self.width))
+        _moments(self.numbers, self.hot, counts, moments)
+        seen, mean, variance, _ = moments
         return Columns(seen > 0, mean, scaler_scale(mean, variance, int(counts.sum())))
 
     def labels(self, split: Split) -> Array:
@@ -76,38 +78,38 @@ def scaler_scale(mean: Floats, variance: Floats, rows: float | Floats) -> Floats
 
 
 def warm_up() -> None:
-    _moments(np.ones((1, 1)), np.ones((1, 1), np.int32), np.ones(1, np.uint8), 2)
+    _moments(np.ones((1, 1)), np.ones((1, 1), np.int32), np.ones(1, np.uint8), np.zeros((4, 2)))
 
 
-@njit(cache=True, nogil=True)  # type: ignore[untyped-decorator]
-def _moments(numbers: Floats, hot: Ints, counts: Ints, width: int) -> tuple[Floats, Floats, Floats]:
-    """Rows with a value, mean and variance. The second pass corrects the first's rounding."""
-    numeric = numbers.shape[1]
-    seen, mean, variance, drift = np.zeros((4, width))
-    total = 0.0
+@kernel
+def _moments(numbers: Floats, hot: Ints, counts: Ints, zeros: Floats) -> None:
+    """Fill in rows with a value, mean and variance. A second pass corrects the first's rounding."""
+    seen, mean, variance, drift = zeros[0], zeros[1], zeros[2], zeros[3]
+    numeric, total = numbers.shape[1], 0.0
     for row in range(len(counts)):
-        if count := counts[row]:
+        count = np.float64(counts[row])
+        if count > 0:
             total += count
             for column in range(numeric):
                 known = not np.isnan(numbers[row, column])
-                seen[column] += count if known else 0
+                seen[column] += count if known else 0.0
                 mean[column] += count * numbers[row, column] if known else 0.0
-            for column in hot[row]:
-                seen[column] += count
+            for feature in range(hot.shape[1]):
+                seen[hot[row, feature]] += count
     for column in range(numeric):
         mean[column] /= max(seen[column], 1.0)
     for row in range(len(counts)):
-        if count := counts[row]:
+        count = np.float64(counts[row])
+        if count > 0:
             for column in range(numeric):
                 deviation = numbers[row, column] - mean[column]
                 deviation = 0.0 if np.isnan(deviation) else deviation
                 drift[column] += count * deviation
-                variance[column] += count * deviation**2
+                variance[column] += count * deviation * deviation
     for column in range(numeric):
         shift = drift[column] / max(seen[column], 1.0)
         mean[column] += shift
         variance[column] = max(variance[column] - drift[column] * shift, 0.0) / total
-    for column in range(numeric, width):
+    for column in range(numeric, len(seen)):
         mean[column] = seen[column] / total
         variance[column] = mean[column] * (1 - mean[column])
-    return seen, mean, variance

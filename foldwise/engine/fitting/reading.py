@@ -53,7 +53,7 @@ def read_classes(
 def only_class(
     estimator: Any, rows: int, outputs: Outputs, label: int, target: Target
 ) -> Prediction:
-    """What a training set of one class teaches, in the shape that the estimator's other fits have."""
+    """What a training set of one class teaches, in the shape of the estimator's other fits."""
     classes = len(target.classes)
     certain = widen(np.ones((rows, 1)), np.array([label]), classes)
     probabilities = scores = members = None
