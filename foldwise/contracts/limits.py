@@ -15,6 +15,8 @@ class Limits(Output):
     max_grid_points: int = 1_000
     """Over all the models of a job."""
     max_fits: int = 1_000_000
+    max_kept_predictions: int = 250_000_000
+    """Values that a job keeps for its report: test rows x splits x candidates x (1 + classes)."""
     max_encoded_width: int = 25_000
     """Columns that reach an estimator, after one-hot encoding and polynomial features."""
     max_classes: int = 1_000
