@@ -12,7 +12,7 @@ from sklearn.model_selection import train_test_split
 from sklearn.neighbors import KNeighborsRegressor
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
-from foldwise.engine.kinds.decomposition.losses import loss_on, total
+from foldwise.engine.kinds.decomposition.losses import loss_on, mean_of, total
 from foldwise.engine.kinds.decomposition.terms import additive_terms, main_prediction_terms
 from foldwise.engine.outcomes import Prediction, Target
 
@@ -23,7 +23,7 @@ def classes(labels, count, positive=1):
 
 def decompose(name, target, predictions, truth=None):
     loss, fits = loss_on(name, target, truth), len(predictions)
-    moments = {key: sums / fits for key, sums in total(loss, predictions).items()}
+    moments = mean_of(total(map(loss.of_fit, predictions)), fits)
     terms = additive_terms(loss, moments, loss.variance(moments, fits))
     if name == "error_rate":
         terms |= main_prediction_terms(loss.votes(moments), target.values)

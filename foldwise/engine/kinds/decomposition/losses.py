@@ -5,6 +5,7 @@ distances: between numbers, probabilities and one-hot labels. With two classes t
 coordinate says everything, so the width is 1.
 """
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -37,6 +38,11 @@ class SquaredLoss:
     @cached_property
     def outcome(self) -> Floats:
         return self._point(self.target.values).astype(np.float64, copy=False)
+
+    @property
+    def scale(self) -> float:
+        """Two different one-hot labels have a squared distance of 2, and count as one error."""
+        return 0.5 if self.name == "error_rate" and len(self.outcome) > 1 else 1.0
 
     def of_fit(self, prediction: Prediction) -> Moments:
         error = self._forecast(prediction) - self.outcome
@@ -91,9 +97,7 @@ class SquaredLoss:
     def _square(self, difference: Floats) -> Floats:
         if len(difference) == 1:
             return np.square(difference[0])
-        squares: Floats = np.einsum("kr,kr->r", difference, difference)
-        # Two different one-hot labels are sqrt(2) apart, and count as one error.
-        return squares / 2 if self.name == "error_rate" else squares
+        return np.asarray(np.einsum("kr,kr->r", difference, difference) * self.scale)
 
     def _member_loss(self, members: Floats) -> Floats:
         points = (
@@ -146,13 +150,19 @@ def loss_on(name: str, target: Target, truth: Floats | None = None) -> Loss:
     return (LogLoss if name == "log_loss" else SquaredLoss)(name, target, truth)
 
 
-def total(loss: Loss, predictions: list[Prediction]) -> Moments:
-    """Moments summed over fits, one fit at a time so that many fits take no more memory."""
-    sums = loss.of_fit(predictions[0])
-    for prediction in predictions[1:]:
-        for name, values in loss.of_fit(prediction).items():
+def total(fits: Iterable[Moments]) -> Moments:
+    """Summed in place, one fit at a time, so that many fits take no more memory than two."""
+    fits = iter(fits)
+    sums = next(fits)
+    for moments in fits:
+        for name, values in moments.items():
             sums[name] += values
     return sums
+
+
+def mean_of(sums: Moments, fits: int | Floats) -> Moments:
+    share = 1 / fits
+    return {name: values * share for name, values in sums.items()}
 
 
 def _both_classes(positive_share: Floats, target: Target) -> Floats:

@@ -7,6 +7,22 @@ from foldwise.engine.kinds.decomposition.losses import Loss, Moments
 
 Terms = dict[str, Floats]
 
+MAIN_TERMS = ("loss", "bias_plus_noise", "variance")
+MAIN_PREDICTION_TERMS = (
+    "main_bias",
+    "net_variance",
+    "main_variance",
+    "unbiased_variance",
+    "biased_variance",
+)
+
+
+def is_pooled(metric: str, quantity: str) -> bool:
+    """Whether a term depends on how many fits it is taken over, so that no one round gives it."""
+    if metric == "log_loss":
+        return quantity not in ("loss", "noise")
+    return quantity in MAIN_PREDICTION_TERMS
+
 
 def additive_terms(loss: Loss, moments: Moments, variance: Floats) -> Terms:
     """loss = bias_plus_noise + variance, and what the truth and an ensemble's members add to it.
@@ -51,10 +67,5 @@ def main_prediction_terms(votes: Floats, labels: Ints) -> Terms:
     variance = np.clip(1 - most, 0, 1)
     unbiased = right * variance
     biased = (1 - right) * np.clip(votes[labels, rows], 0, 1)
-    return {
-        "main_bias": 1 - right,
-        "net_variance": unbiased - biased,
-        "main_variance": variance,
-        "unbiased_variance": unbiased,
-        "biased_variance": biased,
-    }
+    terms = 1 - right, unbiased - biased, variance, unbiased, biased
+    return dict(zip(MAIN_PREDICTION_TERMS, terms, strict=True))

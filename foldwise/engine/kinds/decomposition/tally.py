@@ -1,0 +1,162 @@
+"""From predictions to sums for each row and terms for each round, and from those to the terms.
+
+The arrays of a partial are named `size/metric/name`, by the index of their training size.
+"""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import chain
+
+import numpy as np
+
+from foldwise.engine.arrays import Array, Floats
+from foldwise.engine.fits import Candidate
+from foldwise.engine.kinds.decomposition.losses import Loss, Moments, SquaredLoss, mean_of, total
+from foldwise.engine.kinds.decomposition.scope import Part, Scope, Tested
+from foldwise.engine.kinds.decomposition.terms import (
+    MAIN_TERMS,
+    Terms,
+    additive_terms,
+    is_pooled,
+    main_prediction_terms,
+)
+from foldwise.engine.outcomes import Prediction
+from foldwise.engine.study import Partial, Round
+
+
+@dataclass(frozen=True, eq=False)
+class Term:
+    by_row: Floats
+    """(test rows,) NaN where no round succeeded."""
+    by_round: Floats | None = None
+    """(rounds, cells) NaN where the round failed or missed the slice."""
+    by_training_set: Floats | None = None
+    """(rounds, cells) whose mean square is the term's variance over single training sets."""
+
+    def __sub__(self, other: "Term") -> "Term":
+        return Term(
+            self.by_row - other.by_row,
+            _difference(self.by_round, other.by_round),
+            _difference(self.by_training_set, other.by_training_set),
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Decomposition:
+    """Of one loss, for one candidate at one training size."""
+
+    terms: dict[str, Term]
+    clipped: float = 0.0
+    """The share of probabilities that were too small to take the logarithm of."""
+
+
+def reduce(scope: Scope, candidate: Candidate, rounds: Sequence[Round]) -> Partial:
+    sums: dict[str, Array] = {}
+    stacks: dict[str, list[Array | int]] = defaultdict(list)
+    for each in rounds:
+        fits = [prediction for prediction in each.predictions if prediction is not None]
+        if len(fits) < (2 if scope.retraining.disjoint else 1):
+            continue
+        number, size = divmod(each.index, len(scope.retraining.sizes))
+        tested = scope.tested(each.splits[0].predict)
+        for metric in scope.study.metrics_of(candidate):
+            by_row, by_cell = _tally(scope, tested, tested.losses[metric.name], fits)
+            for name, values in by_row.items():
+                if (key := f"{size}/{metric.name}/{name}") not in sums:
+                    sums[key] = np.zeros((*np.shape(values)[:-1], len(scope.rows)))
+                sums[key][..., tested.places] += values
+            for name, means in (by_cell | {"round": number} if by_cell else {}).items():
+                stacks[f"{size}/{metric.name}/{name}"].append(means)
+    return Partial(sums, {key: np.array(values) for key, values in stacks.items()})
+
+
+def _tally(
+    scope: Scope, tested: Tested, loss: Loss, fits: list[Prediction]
+) -> tuple[Moments, Terms]:
+    """What one round adds to each row's sums, and its own terms in each cell."""
+    count = len(fits)
+    if count == 1:
+        return loss.of_fit(fits[0]) | {"weight": np.array(1.0)}, {}
+    first, second = loss.of_fit(fits[0]), loss.of_fit(fits[1])
+    contrast = (tested.means(first["loss"]) - tested.means(second["loss"])) / np.sqrt(2)
+    sums = total(chain([first, second], map(loss.of_fit, fits[2:])))
+    moments = mean_of(sums, count)
+    variance = loss.variance(moments, count)
+    by_cell = cell_terms(tested, loss, moments, variance) | {"contrast": contrast}
+    if scope.retraining.disjoint:
+        return moments | {"variance": variance, "weight": np.array(1.0)}, by_cell
+    return sums | {"weight": np.array(float(count))}, by_cell
+
+
+def cell_terms(tested: Tested, loss: Loss, moments: Moments, variance: Floats) -> Terms:
+    return {
+        name: tested.means(values)
+        for name, values in additive_terms(loss, moments, variance).items()
+        if not is_pooled(loss.name, name)
+    }
+
+
+def decomposition_of(scope: Scope, partial: Partial, part: Part) -> Decomposition:
+    metric = part.metric.name
+    prefix = f"{scope.retraining.sizes.index(part.size)}/{metric}/"
+    sums, stacks = _under(prefix, partial.sums), _under(prefix, partial.stacks)
+    if not sums:
+        unknown = Term(np.full(len(scope.rows), np.nan))
+        return Decomposition(dict.fromkeys(MAIN_TERMS, unknown))
+    weight = sums.pop("weight")
+    weight = np.where(weight >= (1 if scope.retraining.disjoint else 2), weight, np.nan)
+    moments = mean_of(sums, weight)
+    rounds = scope.retraining.rounds // len(scope.retraining.sizes)
+    by_round = _in_round_order(stacks, rounds)
+    return decompose(scope, scope.all_tested.losses[metric], moments, weight, by_round)
+
+
+def decompose(
+    scope: Scope, loss: Loss, moments: Moments, fits: int | Floats, by_round: Terms
+) -> Decomposition:
+    by_rounds = scope.retraining.disjoint and not is_pooled(loss.name, "variance")
+    variance = moments["variance"] if by_rounds else loss.variance(moments, fits)
+    by_row = additive_terms(loss, moments, variance)
+    if loss.name == "error_rate" and isinstance(loss, SquaredLoss):
+        by_row |= main_prediction_terms(loss.votes(moments), loss.target.values)
+    terms = {
+        name: Term(
+            np.where(np.isfinite(variance), values, np.nan),
+            by_round.get(name),
+            _part_of_contrast(name, by_round),
+        )
+        for name, values in by_row.items()
+    }
+    return Decomposition(terms, float(np.nansum(moments.get("clipped", 0))) / len(variance))
+
+
+def _part_of_contrast(name: str, by_round: Terms) -> Floats | None:
+    """A term has no value for one training set. It takes its share of how the loss varies."""
+    if "contrast" not in by_round or name not in by_round or name == "noise":
+        return None
+    term, loss = (np.nansum(by_round[each], axis=0) for each in (name, "loss"))
+    return by_round["contrast"] * np.sqrt(np.abs(term) / np.where(loss > 0, loss, np.inf))
+
+
+def _under(prefix: str, arrays: dict[str, Array]) -> dict[str, Array]:
+    return {
+        key.removeprefix(prefix): each for key, each in arrays.items() if key.startswith(prefix)
+    }
+
+
+def _in_round_order(stacks: dict[str, Array], rounds: int) -> Terms:
+    """With a place for every round, so that candidates whose fits failed apart still pair up."""
+    numbers, by_round = stacks.pop("round", None), {}
+    for name, values in stacks.items():
+        by_round[name] = np.full((rounds, values.shape[1]), np.nan)
+        by_round[name][numbers] = values
+    return by_round
+
+
+def _difference(first: Floats | None, second: Floats | None) -> Floats | None:
+    """Models that were retrained elsewhere may differ in their number of runs."""
+    if first is None or second is None:
+        return None
+    shared = min(len(first), len(second))
+    return first[:shared] - second[:shared]
