@@ -37,6 +37,7 @@ def serve(host: str, port: int, nursery: Nursery, workers: int | None) -> None:
     listener = _listen(family, address)
     with Supervisor(store, nursery, workers or usable_cores()) as supervisor:
         _run_gateway(store.settings, listener, supervisor.wait_until_warm, supervisor.drain)
+        _drain(supervisor)
     if supervisor.failed:
         raise FoldwiseError(_WORKERS_FAILED)
 
@@ -48,12 +49,18 @@ def api(host: str, port: int) -> None:
 
 def work(nursery: Nursery, workers: int | None) -> None:
     with Supervisor(_open_without_migrating(), nursery, workers or usable_cores()) as supervisor:
-        _on_stop_signal(supervisor.drain)
+        _on_stop_signal(lambda: _drain(supervisor))
         if supervisor.wait_until_warm():
             print("Foldwise workers are ready", flush=True)
         supervisor.wait_until_ended()
     if supervisor.failed:
         raise FoldwiseError(_WORKERS_FAILED)
+
+
+def _drain(supervisor: Supervisor) -> None:
+    """A second Ctrl-C does not wait for a long fit."""
+    supervisor.drain()
+    signal.signal(signal.SIGINT, lambda *_: supervisor.abandon())
 
 
 def _open(allow_keyless: bool) -> Store:
@@ -101,7 +108,7 @@ def _run_gateway(
 ) -> None:
     import uvicorn
 
-    from foldwise_service.app import create_app
+    from foldwise_service.app import create_app, stop_waiting
 
     def announce() -> None:
         if wait_for_workers():
@@ -118,10 +125,12 @@ def _run_gateway(
 
         async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
             on_stop()
+            stop_waiting(app)
             await super().shutdown(sockets)
 
+    app = create_app(settings)
     config = uvicorn.Config(
-        create_app(settings),
+        app,
         log_config=None,
         access_log=False,
         server_header=False,

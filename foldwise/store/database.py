@@ -41,7 +41,7 @@ class Database:
     def write(self, durable: bool = True) -> Iterator[Connection]:
         """A transaction, committed on leaving. A power cut may undo one that is not `durable`."""
         follow_ups: list[Callable[[], object]] = []
-        with self.read() as connection, self._writing_turn():
+        with self._writing_turn(), self.read() as connection:
             connection.info["after_commit"] = follow_ups
             for statement in self._opening(durable):
                 connection.exec_driver_sql(statement)

@@ -43,9 +43,10 @@ class Span(Protocol):
 
 
 def bounds(span: Span | None) -> dict[str, int | None]:
-    return {name: span and int(getattr(span, name)) for name in BOUNDS}
+    return {name: int(getattr(span, name)) if span else None for name in BOUNDS}
 
 
+_ONLY_SUMMARY = (None,)
 _ADD_JOB = insert(jobs).values(status="queued", completed=0, seconds=0)
 _ADD_SHARDS = insert(shards).values(state="ready", turn_at=Clock(), due_at=0, failures=0)
 
@@ -82,7 +83,7 @@ def enqueue(
         connection.execute(
             insert(deliveries), {"job_id": job_id, "url": request.webhook, "attempts": 0}
         )
-    rows = [{"job_id": job_id, **bounds(span)} for span in list(spans) or [None]]
+    rows = [{"job_id": job_id, **bounds(span)} for span in spans or _ONLY_SUMMARY]
     connection.execute(_ADD_SHARDS, rows)
     after_commit(connection, lambda: store.wakeups.send(len(rows)))
 

@@ -17,7 +17,7 @@ from foldwise.store.lifecycle import Span, bounds, end_job
 from foldwise.store.schema import OVERALL, estimates, jobs, reports, shards
 
 MAX_YIELD_SECONDS = 5.0
-"""After each shard, a job that is no longer fresh lets those pass that arrive within this time."""
+"""A job that has had its turn lets those pass that arrive within this time."""
 
 _PAYLOADS_PER_READ = 64
 
@@ -77,7 +77,8 @@ def commit_shard(
     if outcome.rest:
         rest = [{"job_id": lease.job_id, "turn_at": turn_at} | bounds(s) for s in outcome.rest]
         connection.execute(_ADD_REST, rest)
-    if spent >= FRESH_SECONDS:
+    # Once for each stretch of computing, since a large grid has a thousand shards to move.
+    if spent // FRESH_SECONDS > (spent - outcome.seconds) // FRESH_SECONDS:
         connection.execute(_YIELD, job | {"seconds": min(spent, MAX_YIELD_SECONDS)})
     if connection.scalar(_UNFINISHED, job) is not None:
         return None
@@ -150,7 +151,7 @@ def commit_report(
     end_job(connection, job.id, "succeeded", completed=job.total, rows_blob_id=rows and rows.id)
 
 
-def _estimate_row(job: Row[Any], position: int, estimate: Estimate) -> dict[str, Any]:
+def _estimate_row(job: Row[*tuple[Any, ...]], position: int, estimate: Estimate) -> dict[str, Any]:
     [(slice_column, slice_value)] = (estimate.slice or {OVERALL: None}).items()
     return {
         "id": f"est_{job.id.removeprefix('job_')}{position:06x}",

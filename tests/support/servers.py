@@ -153,10 +153,17 @@ class PostgreSQL(Server):
 
     def new_database(self):
         """Returns its URL."""
+        return self.url_of(self._create("DATABASE"))
+
+    def new_schema(self):
+        """The URL of an empty schema, which is much quicker to make and remove."""
+        return f"{self.url_of('postgres')}?options=-csearch_path%3D{self._create('SCHEMA')}"
+
+    def _create(self, kind):
         name = f"test_{uuid.uuid4().hex}"
         with psycopg.connect(self.url_of("postgres"), autocommit=True) as connection:
-            connection.execute(f"CREATE DATABASE {name}")
-        return self.url_of(name)
+            connection.execute(f"CREATE {kind} {name}")
+        return name
 
 
 class S3(Server):

@@ -1,5 +1,6 @@
 """One turn of a child: claim a shard, compute it, commit it."""
 
+import os
 import tempfile
 import time
 from collections.abc import Callable, Iterator
@@ -27,8 +28,6 @@ Result = TypeVar("Result")
 
 _DATABASE_RETRY_SECONDS = 0.25
 _STORAGE_RETRY_SECONDS = 2.0
-# A quicker shard does not wait for the disk. After a power cut, it is only computed again.
-_WORTH_A_FLUSH_SECONDS = 0.1
 _ROWS_IN_MEMORY_BYTES = 2**22
 
 log = structlog.get_logger()
@@ -60,7 +59,7 @@ class Runner:
         tell(self._supervisor, "claimed", lease=vars(lease), job_seconds=claim.job_seconds)
         try:
             with bound_contextvars(job_id=lease.job_id, shard_id=lease.shard_id):
-                log.debug("shard_started", bounds=claim.bounds)
+                log.debug("shard_started", bounds=claim.bounds, pid=os.getpid())
                 yield
         finally:
             tell(self._supervisor, "finished", seconds=time.monotonic() - started)
@@ -103,9 +102,10 @@ class Runner:
         return summary
 
     def _commit_shard(self, lease: Lease, outcome: results.Outcome, payload: bytes) -> Claim | None:
-        durable = outcome.seconds >= _WORTH_A_FLUSH_SECONDS
-        with self._store.blobs.stage(payload) as blob, self._store.database.write(durable) as db:
-            return results.commit_shard(db, lease, outcome, blob, self._settings.lease_seconds)
+        with self._store.blobs.stage(payload) as blob, self._store.database.write() as connection:
+            return results.commit_shard(
+                connection, lease, outcome, blob, self._settings.lease_seconds
+            )
 
     def _summarise(self, lease: Lease) -> None:
         prepared = self._studies.prepared(lease.job_id)

@@ -82,6 +82,10 @@ class Supervisor:
         """Take no more shards, and give those in hand time to end. Safe in a signal handler."""
         self._drain_until = self._drain_until or time.monotonic() + self._settings.drain_seconds
 
+    def abandon(self) -> None:
+        """End a drain now. The shards in hand go back to the queue."""
+        self._drain_until = time.monotonic()
+
     def wait_until_ended(self) -> None:
         # In steps, since a signal that lands on another thread does not end a wait.
         while not self._ended.wait(_UPKEEP_SECONDS):

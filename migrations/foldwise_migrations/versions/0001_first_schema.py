@@ -63,6 +63,7 @@ def upgrade() -> None:
     op.create_index("jobs_by_dataset", "jobs", ["dataset_id", "id"])
     op.create_index("jobs_by_fingerprint", "jobs", ["project", "fingerprint"])
     op.create_index("jobs_by_kind", "jobs", ["project", "kind", "id"])
+    op.create_index("jobs_by_outcome", "jobs", ["kind", "status"])
     op.create_index("jobs_by_project", "jobs", ["project", "id"])
     op.create_index("jobs_by_status", "jobs", ["project", "status", "id"])
     op.create_index("jobs_by_test_dataset", "jobs", ["test_dataset_id"])
