@@ -17,6 +17,7 @@ from foldwise.engine.fits import Candidate
 from foldwise.engine.models import allowed, parameters
 from foldwise.engine.models.assembly import assemble
 from foldwise.engine.models.building import Built, check_roles, escaped
+from foldwise.engine.models.conflicts import check_conflicts, check_many_classes
 from foldwise.engine.models.nesting import chain, name_of
 from foldwise.engine.models.width import encoded_width
 from foldwise.engine.outcomes import Outputs
@@ -54,7 +55,9 @@ def task_of(model: Model, pointer: str) -> Task:
 
 def check_against(candidate: Candidate, data: Data, pointer: str, limits: Limits) -> None:
     """Refuse what the columns and the classes show to be wrong, without reading a feature."""
-    encoded_width(assemble(candidate, data, pointer), data.features, limits.max_encoded_width)
+    procedure = assemble(candidate, data, pointer)
+    check_many_classes(procedure.built, len(data.target.classes))
+    encoded_width(procedure, data.features, limits.max_encoded_width)
 
 
 def preprocessing(candidate: Candidate, data: Data) -> list[str]:
@@ -126,6 +129,7 @@ def _refuse_repeats(values: list[Any], pointer: str) -> None:
 def _final_estimator(model: Model, point: Params | None, pointer: str) -> Any:
     built = Built(model, point, pointer)
     check_roles(built)
+    check_conflicts(built)
     return chain(built.estimator)[-1]
 
 

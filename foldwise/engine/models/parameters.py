@@ -10,7 +10,7 @@ from typing import Any
 
 from sklearn import feature_selection
 from sklearn.metrics import get_scorer_names
-from sklearn.utils._param_validation import make_constraint
+from sklearn.utils._param_validation import Interval, make_constraint
 
 from foldwise.contracts.problems import Invalid, suggest
 from foldwise.engine.models import boosters
@@ -35,6 +35,7 @@ SCORE_FUNCTIONS = (
 )
 _NOT_FINITE = {"inf": math.inf, "-inf": -math.inf, "nan": math.nan}
 _IMPORTANCE = re.compile(r"auto|(named_steps\.[a-z][\w-]*\.)?(coef_|feature_importances_)")
+_LISTS_OF_NAMES = ("categorical_features", "categories", "drop")
 _DISTANCE_SETTINGS = {"p", "w", "V", "VI"}
 _NUMBER_TYPES = ("float64", "float32", "int64", "int32", "int8", "uint8", "float", "int")
 
@@ -96,9 +97,11 @@ def checked_value(kind: Any, name: str, value: Any, pointer: str) -> Any:
         raise Invalid(pointer, f"{value!r} cannot be computed from features. Name another {name}.")
     if name in _NARROWED and not _NARROWED[name][0](value):
         raise _refusal(kind, name, value, _NARROWED[name][1], pointer)
+    if kind.__name__ == "DummyClassifier" and name == "constant":
+        return value  # A label, which is checked against the target's.
     constraints = _constraints(kind, name)
     for reading in _readings(value):
-        if not constraints or any(each.is_satisfied_by(reading) for each in constraints):
+        if not constraints or any(_satisfies(name, reading, each) for each in constraints):
             return reading
     raise _refusal(kind, name, value, _describe(constraints, value), pointer)
 
@@ -119,6 +122,22 @@ def as_json(default: Any) -> Any:
 def shown(value: Any) -> str:
     text = json.dumps(value, default=lambda part: type(part).__name__, ensure_ascii=False)
     return text if len(text) <= 80 else f"{text[:77]}..."
+
+
+def _satisfies(name: str, value: Any, constraint: Any) -> bool:
+    """Stricter than scikit-learn, to which true is a number and anything with a length an array."""
+    if str(constraint) == "an array-like" or isinstance(value, tuple):
+        filled = name in _LISTS_OF_NAMES or _holds_numbers(value)
+        return isinstance(value, list | tuple) and filled and constraint.is_satisfied_by(value)
+    if isinstance(value, bool) and isinstance(constraint, Interval):
+        return False
+    return bool(constraint.is_satisfied_by(value))
+
+
+def _holds_numbers(value: Any) -> bool:
+    if isinstance(value, list | tuple):
+        return all(map(_holds_numbers, value))
+    return isinstance(value, int | float)
 
 
 def _readings(value: Any) -> list[Any]:
@@ -144,7 +163,8 @@ def _describe(constraints: list[Any], value: Any) -> str:
         if isinstance(option, str) and option not in ("deprecated", "precomputed", "pyfunc", "warn")
     )
     described = [str(each) for each in constraints if not each.hidden and str(each) != "a callable"]
-    wanted = " or ".join(described).replace("None", "null")
+    wanted = " or ".join(described).replace("None", "null").replace("an array-like", "a list")
+    wanted = re.sub("an object implementing '\\w+'((, | and )'\\w+')*", "an estimator", wanted)
     if options and isinstance(value, str):
         return f"{wanted}. {suggest(value, options)}"
     return wanted

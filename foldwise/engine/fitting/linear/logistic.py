@@ -19,6 +19,7 @@ from foldwise.engine.outcomes import Outputs, Prediction
 
 # liblinear penalises the intercept, and the stochastic solvers stop somewhere new each time.
 _SOLVERS = ("lbfgs", "newton-cg", "newton-cholesky")
+_WEAKEST_PENALTY = 1e12
 _MOST_UNKNOWNS = 400
 _BATCH_CELLS = 2**22
 _PROBE_ROWS = 20_000
@@ -37,7 +38,7 @@ def _accepts(recipe: Recipe) -> bool:
         and changed(estimator) <= {"C", "l1_ratio", "max_iter", "random_state", "solver", "tol"}
         and estimator.solver in _SOLVERS
         and estimator.l1_ratio == 0
-        and np.isfinite(estimator.C)
+        and estimator.C <= _WEAKEST_PENALTY
     )
 
 
