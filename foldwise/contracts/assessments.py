@@ -27,8 +27,11 @@ class Gap(Bounded, OfCandidate):
     """The largest difference between two slices. Its interval allows for having picked them."""
 
     metric: str
+    quantity: str
+    train_size: int | None = None
     column: str
     highest: str | None
+    """Null for the rows that lack a value, and where `value` is null."""
     lowest: str | None
     value: float | None
 

@@ -22,15 +22,15 @@ def wilson(share: float, n: float, quantile: float) -> Limits:
 
 
 def modified_wilson(share: float, n: float, level: float) -> Limits:
-    """Wilson's, with the exact one-sided limit beside a single success or a single failure.
+    """Wilson's, with the exact one-sided limit beside one or two successes, or failures.
 
     There Wilson's 95% interval covers as little as 84% (Brown, Cai and DasGupta, 2001).
     """
     low, high = wilson(share, n, quantiles.normal(level))
-    if 0 < share * n < 1.5:
-        low = min(low, share * n * (1 - level ** (1 / max(n, 1))))
-    if 0 < (1 - share) * n < 1.5:
-        high = max(high, 1 - (1 - share) * n * (1 - level ** (1 / max(n, 1))))
+    if share * n < 2.5:
+        low = min(low, clopper_pearson(share, n, 2 * level - 1)[0])
+    if (1 - share) * n < 2.5:
+        high = max(high, clopper_pearson(share, n, 2 * level - 1)[1])
     return low, high
 
 

@@ -127,8 +127,8 @@ class LabelStatistic:
     target: Target
     prediction: Prediction
 
-    def tally(self, weights: Array | None = None) -> Tally:
-        return tally_of(confusion(self.target, self.prediction, weights).astype(np.float64))
+    def tally(self) -> Tally:
+        return tally_of(confusion(self.target, self.prediction).astype(np.float64))
 
     def value(self) -> float:
         return float(self.formula(self.tally(), self.target.positive))
@@ -142,16 +142,22 @@ class LabelStatistic:
         tallies = _tally_rows(weights, actual, predicted, len(self.target.classes))
         return self.formula(Tally(*tallies), self.target.positive)
 
-    def influence(self, weights: Array | None = None) -> Floats:
-        """Formulas are differentiated by a complex step, exact to rounding (Squire and Trapp)."""
-        tally = np.array(self.tally(weights))
-        steps = 1j * COMPLEX_STEP * np.eye(tally.shape[1])
-        slopes = []
-        for part in range(3):
-            stepped = Tally(*(row + steps * (index == part) for index, row in enumerate(tally)))
-            slopes.append(self.formula(stepped, self.target.positive).imag / COMPLEX_STEP)
-        by_cell = np.diag(slopes[0]) + slopes[1][:, None] + slopes[2]
-        return np.asarray(by_cell[self.target.values, values_of(self.prediction)])
+    def influence(self) -> Floats:
+        slopes = cell_slopes(self.formula, self.tally(), self.target.positive)
+        return np.asarray(slopes[self.target.values, values_of(self.prediction)])
+
+
+def cell_slopes(formula: Formula, tally: Tally, positive: int | None) -> Floats:
+    """(classes, classes): the derivative by the weight of each cell of the confusion matrix.
+
+    It is taken by a complex step, which is exact to rounding (Squire and Trapp, 1998).
+    """
+    steps = 1j * COMPLEX_STEP * np.eye(len(tally.hits))
+    slopes = []
+    for part in range(len(tally)):
+        stepped = Tally(*(counts + steps * (index == part) for index, counts in enumerate(tally)))
+        slopes.append(formula(stepped, positive).imag / COMPLEX_STEP)
+    return np.asarray(np.diag(slopes[0]) + slopes[1][:, None] + slopes[2])
 
 
 @njit(cache=True, nogil=True)

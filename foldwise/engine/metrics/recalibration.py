@@ -1,6 +1,7 @@
 """Cox's calibration slope and intercept: logistic regressions of the class on the log odds."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy.special import expit, logit
@@ -13,7 +14,7 @@ from foldwise.engine.outcomes import Prediction, Target
 MAX_STEPS = 100
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Recalibration:
     """The last coefficient of a logistic regression with an offset."""
 
@@ -23,16 +24,29 @@ class Recalibration:
     offset: Floats
 
     def value(self) -> float:
-        return float(self._fit(np.ones(len(self.offset)))[-1])
+        return float(self._coefficients[-1])
 
     def scores(self, weights: Array) -> Floats:
         return np.array([self._fit(each.astype(np.float64))[-1] for each in weights])
 
     def influence(self) -> Floats:
-        fitted = expit(self._fit(np.ones(len(self.offset))) @ self.design + self.offset)
-        information = (self.design * fitted * (1 - fitted)) @ self.design.T
-        sensitivity = np.linalg.pinv(information)[-1] @ self.design
-        return np.asarray(sensitivity * (self.is_positive - fitted))
+        return np.asarray(self._covariance[-1] @ self.design * (self.is_positive - self._fitted))
+
+    def model_variance(self) -> float:
+        """The variance if the logistic model is true, which few events do not understate."""
+        return float(self._covariance[-1, -1])
+
+    @cached_property
+    def _coefficients(self) -> Floats:
+        return self._fit(np.ones(len(self.offset)))
+
+    @cached_property
+    def _fitted(self) -> Floats:
+        return np.asarray(expit(self._coefficients @ self.design + self.offset))
+
+    @cached_property
+    def _covariance(self) -> Floats:
+        return np.linalg.pinv((self.design * self._fitted * (1 - self._fitted)) @ self.design.T)
 
     def _fit(self, weights: Floats) -> Floats:
         """Newton's method, with steps halved until the likelihood rises."""

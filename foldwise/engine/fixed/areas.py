@@ -1,0 +1,63 @@
+"""Intervals for the areas under the ROC and the precision-recall curves."""
+
+import numpy as np
+
+from foldwise.engine.arrays import Floats
+from foldwise.engine.fixed.cases import Case, Interval
+from foldwise.engine.intervals import auc, proportions, quantiles
+from foldwise.engine.intervals.quantiles import Limits
+from foldwise.engine.outcomes import Target
+
+PLENTY = 100
+"""Rows in a class from which the variance that they show can be trusted by itself."""
+
+
+def delong_variance(influence: Floats, target: Target) -> float:
+    """DeLong's, of an area or of a difference of two. NaN if a class has a single row."""
+    sizes = np.bincount(target.values, minlength=2)
+    squares = np.bincount(target.values, influence**2, minlength=2)
+    return float(np.sum(squares * sizes / (sizes - 1))) if sizes.min() > 1 else np.nan
+
+
+def roc_area(case: Case) -> Interval:
+    """DeLong's on the logit scale; with few rows in a class, joined with the score interval."""
+    positives, negatives = _class_worth(case)
+    if case.units is None and case.target.positive is not None:
+        variance = delong_variance(case.influence, case.target)
+        quantile = quantiles.normal(case.level)
+    else:
+        variance, quantile = case.spread.variance, case.spread.quantile(case.level)
+    if not (variance > 0 and 0 < case.value < 1):
+        return Interval(auc.score_interval(case.value, positives, negatives, case.level), "score")
+    limits = auc.logit_interval(case.value, variance, quantile)
+    if min(positives, negatives) >= PLENTY:
+        return Interval(limits, "delong_logit")
+    on_counts = auc.score_interval(case.value, positives, negatives, case.level)
+    return Interval(_joined(limits, on_counts), "delong_logit_and_score")
+
+
+def precision_area(case: Case) -> Interval:
+    """The delta method on the logit scale; with few positives, joined with Wilson's on those."""
+    positives, _ = _class_worth(case)
+    on_positives = proportions.modified_wilson(case.value, positives, case.level)
+    if not (case.spread.variance > 0 and 0 < case.value < 1):
+        return Interval(on_positives, "wilson")
+    limits = auc.logit_interval(case.value, case.spread.variance, case.spread.quantile(case.level))
+    if positives >= PLENTY:
+        return Interval(limits, "logit")
+    return Interval(_joined(limits, on_positives), "logit_and_wilson")
+
+
+def _joined(first: Limits, second: Limits) -> Limits:
+    return min(first[0], second[0]), max(first[1], second[1])
+
+
+def _class_worth(case: Case) -> tuple[float, float]:
+    """Independent positives and negatives; over many classes, those of a like two-class problem."""
+    values = case.target.values
+    if case.target.positive is not None:
+        is_positive = values == case.target.positive
+        return case.worth(is_positive), case.worth(~is_positive)
+    worth = np.array([case.worth(values == label) for label in np.flatnonzero(np.bincount(values))])
+    each = float(len(worth) ** 2 / (2 * np.sum(1 / worth)))
+    return each, each

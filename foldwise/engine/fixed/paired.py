@@ -1,0 +1,182 @@
+"""Is one fitted model better than another? Tests and intervals for a difference on the same rows."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from math import hypot, inf, sqrt
+
+import numpy as np
+from scipy.special import stdtr
+
+from foldwise.engine.arrays import Floats
+from foldwise.engine.fixed import requested, shares
+from foldwise.engine.fixed.areas import delong_variance
+from foldwise.engine.fixed.cases import Case
+from foldwise.engine.fixed.estimation import interval_of
+from foldwise.engine.fixed.resampling import replicates, swapped_differences
+from foldwise.engine.intervals import discordance, quantiles
+from foldwise.engine.intervals.quantiles import Limits
+from foldwise.engine.intervals.spread import Spread, spread_of, symmetric
+from foldwise.engine.metrics import Metric
+from foldwise.engine.metrics.labels import LabelStatistic, cell_slopes
+from foldwise.engine.outcomes import Target
+
+PERMUTATIONS = 9999
+FEW_ROWS = 300
+"""Up to here the default permutes. Beyond it Student's t holds its level, at far less cost."""
+
+
+@dataclass(frozen=True, slots=True)
+class Outcome:
+    test: str
+    limits: Limits | None = None
+    p_value: float | None = None
+    statistic: float | None = None
+    reason: str | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Pair:
+    model: Case
+    baseline: Case
+
+    @property
+    def difference(self) -> float:
+        return self.model.value - self.baseline.value
+
+    @cached_property
+    def influence(self) -> Floats:
+        return self.model.influence - self.baseline.influence
+
+    @cached_property
+    def spread(self) -> Spread:
+        spread = spread_of(self.influence, self.model.units)
+        rounding = 1e-12 * max(abs(self.model.value), abs(self.baseline.value))
+        return spread if sqrt(spread.variance) > rounding else replace(spread, variance=0.0)
+
+
+def mcnemar(test: str, pair: Pair) -> Outcome:
+    name, target = pair.model.metric.name, pair.model.target
+    mine, counted = shares.trials(name, target, pair.model.prediction)
+    theirs, _ = shares.trials(name, target, pair.baseline.prediction)
+    mine, theirs = mine[counted], theirs[counted]
+    wins, losses = int(np.count_nonzero(mine > theirs)), int(np.count_nonzero(mine < theirs))
+    limits = discordance.bonett_price(wins, losses, len(mine), pair.model.level)
+    if test == "mcnemar_chi2":
+        statistic, p_value = discordance.mcnemar_chi2(wins, losses)
+        few = f"The models differ on {wins + losses} rows, and this approximation needs 25."
+        return Outcome(test, limits, p_value, statistic, few if wins + losses < 25 else None)
+    formula = discordance.mcnemar_exact if test == "mcnemar" else discordance.mcnemar_mid_p
+    return Outcome(test, limits, formula(wins, losses))
+
+
+def delong(pair: Pair) -> Outcome:
+    variance = delong_variance(pair.influence, pair.model.target)
+    if not variance * pair.spread.variance > 0:
+        return _without_spread(pair, "delong")
+    return _student("delong", pair, variance, inf)
+
+
+def paired_t(pair: Pair) -> Outcome:
+    """Student's t on the difference of the two models' influences, by row or by whole unit."""
+    case = pair.model
+    variance = pair.spread.variance + (_unseen_variance(pair) if case.of_labels else 0)
+    if not variance > 0:
+        return _without_spread(pair, "paired_t")
+    return _student("paired_t", pair, variance, min(pair.spread.freedom, _freedom_of_classes(case)))
+
+
+def permutation(pair: Pair, count: int = PERMUTATIONS) -> Outcome:
+    """The interval is Student's, widened so that it excludes zero only if the test rejects."""
+    if pair.difference == 0:
+        return replace(paired_t(pair), test="permutation", p_value=1.0, statistic=None)
+    swapped = np.abs(swapped_differences(pair.model, pair.baseline, count))
+    rounding = 1e-12 * max(abs(pair.model.value), abs(pair.baseline.value), swapped[0])
+    swapped = swapped[np.isfinite(swapped)]
+    p_value = float(np.mean(swapped >= swapped[0] - rounding))
+    critical = np.sort(swapped)[-1 - int((1 - pair.model.level) * len(swapped))]
+    reach = max(critical, abs(pair.difference) * (p_value > 1 - pair.model.level)) + rounding
+    if pair.spread.variance > 0 and (limits := paired_t(pair).limits):
+        reach = max(reach, limits[1] - pair.difference)
+    return Outcome("permutation", (pair.difference - reach, pair.difference + reach), p_value)
+
+
+def bootstrap(pair: Pair) -> Outcome:
+    if not pair.spread.variance > 0:
+        return _without_spread(pair, "bootstrap")
+    options = pair.model.options
+    method = options.method if options.method in requested.BOOTSTRAPS else "bca"
+    differences = np.subtract(*replicates([pair.model, pair.baseline]))
+    found = requested.from_replicates(
+        method, pair.difference, differences, pair.spread, options.level
+    )
+    if found.limits is None or found.limits[0] == found.limits[1]:
+        why = found.reason or "The difference does not vary between resamples."
+        return replace(default(pair), reason=f"{why} This is the default test.")
+    beyond = min(np.count_nonzero(differences <= 0), np.count_nonzero(differences >= 0))
+    p_value = min(1.0, 2 * (beyond + 1) / (np.isfinite(differences).sum() + 1))
+    return Outcome("bootstrap", found.limits, float(p_value), reason=found.reason)
+
+
+def default(pair: Pair) -> Outcome:
+    case = pair.model
+    if case.units is None and has_shared_trials(case.metric, case.target):
+        return mcnemar("mcnemar", pair)
+    if case.units is None and requested.is_binary_auc(case.metric, case.target):
+        if _suits_delong(case.target):
+            return delong(pair)
+    if case.rows <= FEW_ROWS and case.metric.direction != 0:
+        return permutation(pair, case.options.resamples)
+    return paired_t(pair)
+
+
+def has_shared_trials(metric: Metric, target: Target) -> bool:
+    """A share of rows that the target alone picks, so that both models face the same ones."""
+    return shares.is_proportion(metric, target) and metric.name not in ("precision", "npv")
+
+
+def _suits_delong(target: Target) -> bool:
+    return True
+
+
+def _student(test: str, pair: Pair, variance: float, freedom: float) -> Outcome:
+    statistic = pair.difference / sqrt(variance)
+    limits = symmetric(pair.difference, variance, quantiles.student(pair.model.level, freedom))
+    return Outcome(test, limits, float(2 * stdtr(freedom, -abs(statistic))), statistic)
+
+
+def _freedom_of_classes(case: Case) -> float:
+    """An area rests on its scarcest class, however many rows the others have."""
+    if not case.metric.ranks:
+        return inf
+    sizes = np.bincount(case.target.values)
+    sizes = sizes[sizes > 0]
+    return max(float(np.sum(1 / sizes) ** 2 / np.sum(1 / sizes**3)) - 1, 1)
+
+
+def _unseen_variance(pair: Pair) -> float:
+    """As Bonett and Price do, imagine one row that only the model gets right, and one reverse.
+
+    Without them, models that happen to agree on a scarce class would seem certain to.
+    """
+    total = 0.0
+    for case in (pair.model, pair.baseline):
+        assert isinstance(case.statistic, LabelStatistic)
+        tally = case.statistic.tally()
+        slopes = cell_slopes(case.statistic.formula, tally, case.target.positive)
+        costs = (slopes.diagonal()[:, None] - slopes)[tally.actual > 0]
+        total += float(np.sum(costs**2)) / (len(costs) * (len(slopes) - 1))
+    hidden = 1 if pair.spread.variance > 0 else pair.model.rows / pair.model.unit_count
+    return total * hidden**2
+
+
+def _without_spread(pair: Pair, test: str) -> Outcome:
+    """The difference is the same on every row, so the rows give it no standard error."""
+    if pair.difference != 0:
+        return permutation(pair, pair.model.options.resamples)
+    mine, theirs = interval_of(pair.model).limits, interval_of(pair.baseline).limits
+    same = "The two models score the same on every row"
+    if mine is None or theirs is None:
+        return Outcome(test, None, 1.0, reason=f"{same}, and neither has an interval.")
+    value = pair.model.value
+    limits = -hypot(value - mine[0], theirs[1] - value), hypot(mine[1] - value, value - theirs[0])
+    return Outcome(test, limits, 1.0, reason=f"{same}, so their own intervals are combined.")
