@@ -1,0 +1,50 @@
+"""Bounded samples of a job's rows, and what the checks compute on them."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from foldwise.engine.arrays import Floats, Ints
+
+MOST_ROWS = 600
+MOST_CELLS = 200_000
+FEWEST_ROWS = 60
+
+
+def sample_size(width: int) -> int:
+    return int(np.clip(MOST_CELLS // width, FEWEST_ROWS, MOST_ROWS))
+
+
+def random_rows(rows: int, size: int) -> Ints:
+    """In random order. The seed is fixed, since a finding describes the data and not the job."""
+    return np.random.default_rng(0).choice(rows, min(size, rows), replace=False)
+
+
+def midranks(ordered: Floats) -> Floats:
+    """The ranks of values sorted along the last axis, with ties sharing their mean rank."""
+    count = ordered.shape[-1]
+    starts = np.ones(ordered.shape, dtype=bool)
+    starts[..., 1:] = ordered[..., 1:] != ordered[..., :-1]
+    first = np.flatnonzero(starts)
+    lengths = np.diff(first, append=ordered.size)
+    return np.repeat(first % count + (lengths - 1) / 2, lengths).reshape(ordered.shape)
+
+
+def ranks(values: Floats) -> Floats:
+    order = np.argsort(values)
+    ranked = np.empty(len(values))
+    ranked[order] = midranks(values[order])
+    return ranked
+
+
+def chance_of_differing(values: Floats) -> float:
+    """For two of the values, drawn at random."""
+    shares = np.unique(values, return_counts=True)[1] / len(values)
+    return float(1 - shares @ shares)
+
+
+def listed(names: Sequence[str], most: int = 5) -> str:
+    quoted = [repr(name) for name in names[:most]]
+    if len(names) > most:
+        quoted.append(f"{len(names) - most:,} more")
+    return " and ".join(filter(None, [", ".join(quoted[:-1]), quoted[-1]]))
