@@ -73,7 +73,8 @@ class Dialect:
         if self.split or not self.quote or self.quote not in record.written:
             return False
         quote, delimiter = self.quote, re.escape(self.delimiter)
-        cell = rf"(?: *{quote}(?:[^{quote}]++|{quote}{quote})*+{quote} *|(?! *{quote})[^{delimiter}\n]*+)"
+        quoted = f" *{quote}(?:[^{quote}]++|{quote}{quote})*+{quote} *"
+        cell = rf"(?:{quoted}|(?! *{quote})[^{delimiter}\n]*+)"
         return not re.fullmatch(rf"{cell}(?:{delimiter}{cell})*+\n?", record.written)
 
 
@@ -136,7 +137,9 @@ class _Fit:
 
     def commas_are_in_numbers(self) -> bool:
         with_commas = [cell for cell in self._last_cells() if "," in cell]
-        return bool(with_commas) and all(map(is_number, with_commas))
+        return bool(with_commas) and all(
+            is_number(cell) and cell.strip(", ") == cell.strip() for cell in with_commas
+        )
 
     def _last_cells(self) -> list[str]:
         rows = [row for row in self.rows[len(self.rows) // 2 :] if len(row) == self.width]
@@ -158,16 +161,16 @@ def usual_width(rows: Sequence[Sequence[object]]) -> int:
 
 def _spaced(quote: str | None) -> list[Dialect]:
     """Cells that end at any space, and cells that may hold single spaces."""
-    quoted = rf"{quote}((?:[^{quote}]|{quote}{quote})*+){quote}(?!\S)" if quote else "((?!))"
+    quoted = f"{quote}((?:[^{quote}]|{quote}{quote})*+){quote}" if quote else "((?!))"
+    mark = quote or ""
 
-    def splitter(bare: str) -> Callable[[str], list[str]]:
-        cell = re.compile(f"{quoted}|({bare})", re.ASCII)
-        mark = quote or ""
+    def splitter(within: str) -> Callable[[str], list[str]]:
+        cell = re.compile(rf"{quoted}(?!{within}\S)|(\S(?:{within}\S)*+)", re.ASCII)
         return lambda line: [
             plain or inner.replace(2 * mark, mark) for inner, plain in cell.findall(line)
         ]
 
-    return [Dialect(WHITESPACE, quote, splitter(bare)) for bare in (r"\S+", r"\S+(?: \S+)*")]
+    return [Dialect(WHITESPACE, quote, splitter(within)) for within in ("", " ?")]
 
 
 def _by_whitespace(
@@ -177,7 +180,7 @@ def _by_whitespace(
     best = max(fits, key=lambda fit: (fit.plausible, fit.agreeing))
     if not best.regular and (aligned := _by_position(sample, quote, all_lines)):
         return aligned
-    return best.dialect if best.plausible else None
+    return best.dialect if best.plausible and best.agreeing > 1 else None
 
 
 def _by_position(

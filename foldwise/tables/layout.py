@@ -155,7 +155,9 @@ def _is_note(row: Cells, body: _Body, used: int) -> bool:
     if filled > 2 and 2 * len(values) >= max(len(body.valued), 1):
         return False
     sparse = filled < used and filled <= max(2, (used + 1) // 2)
-    return sparse or (len(row) != body.width and filled != used and not values)
+    # A header may lack, or have, a delimiter at the end that the rows have or lack.
+    misfit = len(row) != body.width and (filled != used or filled == 1)
+    return sparse or (misfit and not values)
 
 
 def _reclaimed(rows: list[Cells], at: int, body: _Body, header: bool | None) -> int:

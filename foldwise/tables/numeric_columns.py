@@ -93,7 +93,8 @@ def _settled(column: Evidence, reading: Reading, possible: list[str], used: set[
         )
     message = (
         f"In column {shown(column.name)}, the mark in {example} was read as a decimal mark, which "
-        f"the other columns do not confirm. If it is none, set `decimal`, or {column.as_type('text')}."
+        f"the other columns do not confirm. If it is none, set `decimal`, or "
+        f"{column.as_type('text')}."
     )
     return replace(reading, finding=warning("unclear_decimal_mark", message))
 

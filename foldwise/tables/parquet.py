@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
+from numpy.typing import NDArray
 
 from foldwise.contracts.datasets import ReadAs, ReadOptions
 from foldwise.contracts.findings import info
@@ -85,9 +86,9 @@ def _pieces(path: Path, schema: pa.Schema, rows: int, limits: Limits) -> Iterato
                 yield piece[start:end]
 
 
-def _text_lengths(column: pa.Array) -> np.ndarray | int:
+def _text_lengths(column: pa.Array) -> NDArray[np.int64]:
     if not pa.types.is_dictionary(column.type) or pa.types.is_primitive(column.type.value_type):
-        return 0
+        return np.zeros(len(column), np.int64)
     lengths = pc.binary_length(column.dictionary).take(column.indices)
     return np.asarray(lengths.fill_null(0))
 

@@ -1,0 +1,133 @@
+"""What a column's cells are taken to mean."""
+
+from datetime import datetime
+
+import pytest
+
+from foldwise.contracts.problems import Invalid
+from tests.support.tables import one_column, read
+
+MOMENTS = [datetime(2023, 12, 31, 0, 5), datetime(2024, 1, 2, 12, 30), datetime(2024, 2, 29, 23)]
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        ["007", "7", "12"],
+        ["12345678901234567890123", "12345678901234567890124"],
+        ["yes", "no", "TRUE", "false"],
+        ["0x1F", "0x20"],
+        ["None", "Some", "-"],
+        ["1.2.10", "1.3.10", "1.10.1"],
+        ["10th", "11th", "Masters", "HS-grad"],
+        ["=1+1", "<b>", "'; drop table x"],
+    ],
+)
+def test_labels_stay_as_written(cells):
+    assert one_column(cells).values["x"] == cells
+
+
+def test_long_whole_numbers_keep_every_digit():
+    result = one_column([2**62 + 1, "", 2**62 + 2])
+    assert result.values["x"] == [2**62 + 1, None, 2**62 + 2]
+    assert result.column("x").distinct == 2
+
+
+def test_na_the_country_is_pointed_out_and_can_be_kept():
+    cells = ["DE", "NA", "ZA", ""]
+    assert one_column(cells).codes == ["na_may_be_a_code"]
+    assert one_column(cells, types={"X": "text"}).values["x"] == ["DE", "NA", "ZA", None]
+
+
+def test_codes_can_be_read_as_numbers():
+    assert one_column(["01", "12"]).codes == ["kept_as_text"]
+    assert one_column(["01", "12"], types={"x": "number"}).values["x"] == [1, 12]
+
+
+def test_numeric_labels_keep_their_spelling():
+    assert one_column(["+1", "-1", "2.50", "3.0", "3"]).column("x").spellings == {
+        "+1": 1,
+        "2.50": 2.5,
+    }
+
+
+@pytest.mark.parametrize("spelling", ["{} kg", "${}", "{}%"])
+def test_a_shared_unit_is_dropped_only_on_request(spelling):
+    cells = [spelling.format(at + 0.5) for at in range(20)]
+    with pytest.raises(Invalid, match=r"unit.*at line 2.*`types`"):
+        one_column(cells)
+    assert one_column(cells, types={"x": "number"}).values["x"] == [at + 0.5 for at in range(20)]
+    with pytest.raises(Invalid, match="mixes the units"):
+        one_column([*cells, "3 lb"], types={"x": "number"})
+
+
+def test_a_common_word_among_many_numbers_is_refused_with_the_fix():
+    cells = ["NA", *range(40), *["unknown"] * 30]
+    with pytest.raises(Invalid, match=r'`missing` to \["NA", "unknown"\]'):
+        one_column(cells)
+    assert one_column(cells, missing=["NA", "unknown"]).column("x").missing == 31
+
+
+def test_a_few_numbered_levels_with_a_word_are_text_and_say_so():
+    result = one_column(["0", "1", "2", "3+"] * 10)
+    assert (result.column("x").distinct, result.codes) == (4, ["mixed_column"])
+
+
+def test_levels_that_differ_in_case_are_pointed_out():
+    assert one_column(["male", "Male", "female"]).codes == ["similar_levels"]
+
+
+def test_other_columns_settle_the_decimal_mark():
+    assert read("a;b\n1.234;0,5\n2.500;1,5\n").values["a"] == [1234, 2500]
+    assert read("a;b\n1,234;0.5\n2,500;1.5\n").values["a"] == [1234, 2500]
+    assert read("a;b\n1,234;0,5\n2,500;1,5\n").values["a"] == [1.234, 2.5]
+    assert read("a;b\n1.234;x\n2.500;y\n").codes == ["unclear_decimal_mark"]
+    assert read('a,b\n"1,2",0.5\n"1,3",1.5\n').codes == ["unclear_decimal_mark"]
+
+
+@pytest.mark.parametrize(
+    "day",
+    [
+        *("%Y-%m-%d", "%Y/%m/%d", "%d/%m/%Y", "%m/%d/%Y", "%-m/%-d/%y", "%d.%m.%Y", "%d.%m.%y"),
+        *("%d-%m-%Y", "%d %b %Y", "%d-%b-%y", "%B %-d, %Y", "%a, %d %b %Y", "%d%b%Y"),
+    ],
+)
+@pytest.mark.parametrize("clock", ["", " %H:%M", "T%H:%M:%S.%f", " %-I:%M:%S %p"])
+def test_dates_in_usual_spellings_become_times(day, clock):
+    expected = [each if clock else each.replace(hour=0, minute=0) for each in MOMENTS]
+    result = one_column(["NA", *(each.strftime(day + clock) for each in MOMENTS)])
+    assert result.values["x"] == [None, *expected]
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        ["2024-03-31T01:30:00+01:00", "2024-03-31T00:45:00Z"],
+        ["30 Mar 2024 19:00 -0530", "2024-03-31 00:45:00.000000001 UTC"],
+    ],
+)
+def test_zones_become_utc(cells):
+    expected = [datetime(2024, 3, 31, 0, 30), datetime(2024, 3, 31, 0, 45)]
+    assert one_column(cells).values["x"] == expected
+
+
+def test_dates_that_could_be_either_way_round_are_not_guessed():
+    cells = ["01/01/2024", "01/02/2024"]
+    column = one_column(cells).column("x")
+    assert column.type == "text"
+    assert "'01/02/2024' at line 3" in column.unordered
+    assert "`day_first`" in column.unordered
+    assert one_column(cells, day_first=True).values["x"][1] == datetime(2024, 2, 1)
+    assert one_column(cells, day_first=False).values["x"][1] == datetime(2024, 1, 2)
+
+
+@pytest.mark.parametrize("stray", ["30/02/2024", "01/31/2024", "soon"])
+def test_a_date_that_does_not_fit_is_named(stray):
+    result = one_column(["31/01/2024", "30/01/2024", stray])
+    assert result.codes == ["unclear_dates"]
+    assert f"'{stray}' at line 4" in result.column("x").unordered
+
+
+def test_compact_dates_are_numbers_unless_declared():
+    assert one_column([20240131]).values["x"] == [20240131]
+    assert one_column([20240131], types={"x": "datetime"}).values["x"] == [datetime(2024, 1, 31)]

@@ -1,0 +1,159 @@
+"""A doubtful file is refused with the cause, the line and an option that settles it."""
+
+import gzip
+import random
+
+import pytest
+
+from foldwise.contracts.problems import Invalid
+from tests.support.tables import parquet, read, refusal, workbook
+
+HEADER = "name,size,count\n"
+ROWS = [f"item {at % 3},{at}.5,{at * at}\n" for at in range(30)]
+
+
+def with_line(line, at=20):
+    """The table with this as its line `at`."""
+    return HEADER + "".join([*ROWS[: at - 2], line + "\n", *ROWS[at - 2 :]])
+
+
+@pytest.mark.parametrize(
+    ("line", "at", "cause"),
+    [
+        ("item,1.5", 20, "Line 20 has 2 cells where the table has 3 columns"),
+        ("item,1.5", 2, "Line 2 has 2 cells"),
+        ("item, large,1.5,2", 20, "Line 20 has 4 cells"),
+        ("Source: our own", 32, "Line 32 has 1 cell where"),
+        (HEADER.strip(), 20, "Line 20 repeats the header"),
+        ("Total,450,8555", 32, "Line 32 is a totals row"),
+        (",450,8555", 32, "Line 32 is a totals row"),
+        ("Subtotal,50,285", 12, "Line 12 is a totals row"),
+        ("item,about 3,4", 20, "'about 3' at line 20"),
+        ("item,3 kg,4", 20, "'3 kg' at line 20"),
+        (",cm,pieces", 2, "'cm' at line 2"),
+    ],
+)
+def test_a_bad_line_is_named_and_can_be_dropped(line, at, cause):
+    content = with_line(line, at)
+    message = refusal(content).detail
+    assert cause in message
+    assert "`drop_lines`" in message
+    assert read(content, drop_lines=[at]).values == read(HEADER + "".join(ROWS)).values
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        ("", "empty"),
+        ("\n \n", "no rows"),
+        (HEADER, "no rows of data"),
+        ("a,b,a\n1,2,3\n", "Columns 1 and 3 are both named 'a'"),
+        (with_line("item,inf,4"), "infinite number, 'inf' at line 20"),
+        (with_line("item,1e999,4"), "infinite number, '1e999' at line 20"),
+        (with_line('"item,1,4'), "Line 20 has a quote that is never closed"),
+        ('a,b\n1,"x\n2,"y\n3,z\n', "Line 2 has a quote"),
+        ('a,b\n1,x\n2,"cut o', "Line 3 has a quote"),
+        ('a,b\n1,"two\nlines"\n\n2,x\n3,x\n4,x\nfive,x\n', "'five' at line 8"),
+        ("a b c\n1 2 3\n4 5 6\n10 2\n7 8 9\n", "Line 4 has 2 cells"),
+        ("a,b\n" + "1,2\n" * 20 + "1,2,3\n" * 90, "Line 22 has 3 cells"),
+        ("a,b\n1,2\n3,4\na,b,c,d,e\n" + "1,2,3,4,5\n" * 9, "Line 4 has 5 cells"),
+        ("x\n1,5\n2,5\n3,5\n", "Set `header`"),
+        ('a,b\n"1,234",x\n"2,345",y\n', "Set `decimal`"),
+        ("Dear all\nthe table is not ready yet\nbut it will be by next week I hope\n", "no table"),
+        ("<!DOCTYPE html><p>Sign in</p>", "web page"),
+        (b"%PDF-1.7\n", "a PDF"),
+        (bytes(500), "`encoding`"),
+        (gzip.compress(with_line("a,1,2").encode())[:-20], "cut off"),
+        (parquet({"a": [1]})[:-9], "cut off"),
+        (workbook(data=[["a"], [1]])[:-90], "cut off"),
+        (workbook(data=[]), "no rows"),
+        ('[{"a": 1},\n{"a": 2', "Line 2 is not valid JSON"),
+        ('[{"a": 1},\n{"a": 2}', "closing bracket"),
+        ('{"a": 1}\n{"a": {"b": 2}}', "In record 2, 'a' holds a nested"),
+        ('{"a": 1, "a": 2}', "'a' twice"),
+        ('{"a": "\\ud800"}', "surrogate"),
+        ('{"\\ud800": 1}', "surrogate"),
+        ("[[1, 2], [3, 4]]", "Record 1 is not a JSON object"),
+        ("[" * 100_000, "nested too deeply"),
+        ("[]", "no rows"),
+        ("[{}]", "no rows"),
+        ("@relation r\n@attribute a real\n@attribute b real\n@data\n1,2\n3\n", "Line 6"),
+        ("@relation r\n@attribute a relational\n", "Line 2"),
+    ],
+    ids=lambda value: repr(value)[:30],
+)
+def test_the_cause_is_named(content, cause):
+    assert cause in refusal(content).detail
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16", "utf-16-le"])
+def test_another_encoding_must_be_named(encoding):
+    content = "city,size\nZürich,1\nOslo,2\n".encode(encoding)
+    assert refusal(content).pointer == "/encoding"
+    assert read(content, encoding=encoding).values["city"] == ["Zürich", "Oslo"]
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"encoding": "klingon"},
+        {"encoding": "base64"},
+        {"delimiter": "::"},
+        {"delimiter": '"'},
+        {"types": {"sise": "text"}},
+        {"types": {"name": "datetime"}},
+    ],
+)
+def test_a_bad_option_is_pointed_at(options):
+    assert refusal(with_line("a,1,2"), **options).pointer == f"/{next(iter(options))}"
+
+
+@pytest.mark.parametrize(
+    ("content", "options", "values"),
+    [
+        ("a:b\n1:2\n", {"delimiter": ":"}, {"a": [1], "b": [2]}),
+        ("a§b\n1§2\n", {"delimiter": "§"}, {"a": [1], "b": [2]}),
+        ("a,b\nc,d\n", {"header": False}, {"column1": ["a", "c"], "column2": ["b", "d"]}),
+        ("5,3\n1,2\n", {"header": True}, {"5": [1], "3": [2]}),
+        ("x,y\n\na,b\n1,2\n", {"skip_rows": 2}, {"a": [1], "b": [2]}),
+        ('a\tb\n"x" y\t1\n', {"quote": "none"}, {"a": ['"x" y'], "b": [1]}),
+        ("a,b\n'x,y',1\n", {"quote": "'"}, {"a": ["x,y"], "b": [1]}),
+        ("a;b\n1,234;x\n", {"decimal": ","}, {"a": [1.234], "b": ["x"]}),
+        ("a;b\n1,234;x\n", {"decimal": "."}, {"a": [1234], "b": ["x"]}),
+        ("a;b\n1.234;x\n", {"decimal": ","}, {"a": [1234], "b": ["x"]}),
+        ("a,b\n1,NA\n-99,x\n", {"missing": ["-99"]}, {"a": [1, None], "b": ["NA", "x"]}),
+    ],
+)
+def test_an_option_overrides_the_decision(content, options, values):
+    assert read(content, **options).values == values
+
+
+def test_a_level_called_total_is_data():
+    rows = "".join(f"{['total', 'partial'][at % 3 % 2]},{at % 7 + 1}\n" for at in range(60))
+    assert read("surgery,days\n" + rows).profile.rows == 60
+    assert read(with_line("Total,450,8555", 32), keep_totals=True).profile.rows == 31
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        with_line('"a ""b""",1,2').encode(),
+        b"at  size\n31/01/2024 10:00  1,5\n01/02/2024 11:00  2,5\n",
+        b'[{"a": 1.5, "b": "x"}, {"a": null, "b": true}]',
+        b"@relation r\n@attribute a real\n@attribute b {x,'y z'}\n@data\n1,x\n{1 'y z'}\n",
+        parquet({"a": [1.5, None], "b": ["x", "y"]}),
+        workbook(data=[["a", "b"], [1, "x"]]),
+    ],
+    ids=["csv", "aligned", "json", "arff", "parquet", "xlsx"],
+)
+def test_a_damaged_file_is_read_or_refused_but_never_crashes(content):
+    rng, refused = random.Random(0), 0
+    for _ in range(40):
+        damaged = bytearray(content)
+        for _ in range(rng.randint(1, 3)):
+            damaged[rng.randrange(len(damaged))] = rng.choice(b'\0\n\t ,;"{}-.09e\xff')
+        try:
+            read(bytes(damaged))
+        except Invalid:
+            refused += 1
+    assert refused
