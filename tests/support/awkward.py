@@ -52,7 +52,7 @@ def awkward_columns(random, rows, faults):
 
 
 def real(name, target):
-    """housing.csv, or adult-test.csv, whose columns go by their positions."""
+    """A public table. A target given by position means that the file has no header."""
     header = None if isinstance(target, int) else 0
     frame = pd.read_csv(real_table(name), header=header, skipinitialspace=True, na_values="?")
     values, classes = frame.pop(target), ()

@@ -7,6 +7,7 @@ from typing import Any
 from foldwise.contracts.findings import Finding
 from foldwise.engine.fits import Candidate, Split
 from foldwise.engine.fitting.design import Design
+from foldwise.engine.models.parameters import defaults
 from foldwise.engine.outcomes import Outputs, Prediction
 
 Probe = Callable[[], Split]
@@ -50,9 +51,6 @@ class FastFitter:
 
 def changed(estimator: Any) -> set[str]:
     """The parameters that are not at their defaults."""
-    defaults = type(estimator)().get_params(deep=False)
-    return {
-        name
-        for name, value in estimator.get_params(deep=False).items()
-        if repr(value) != repr(defaults[name])
-    }
+    kind: Any = type(estimator)
+    settings = ((name, getattr(estimator, name), usual) for name, usual in defaults(kind).items())
+    return {name for name, value, usual in settings if repr(value) != repr(usual)}

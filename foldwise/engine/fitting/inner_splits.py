@@ -20,7 +20,7 @@ Folds = list[tuple[Ints, Ints]]
 _DEFAULT_FOLDS = 5
 _HISTOGRAM_STOPS_EARLY_ABOVE = 10_000
 # These give the estimators within them only some of the rows, so row numbers mean nothing there.
-_SUBSAMPLING = ("Bagging", "OneVsOne", "RANSAC")
+_SUBSAMPLING = ("AdaBoostRegressor", "Bagging", "OneVsOne", "RANSAC")
 
 
 def protect(steps: Sequence[Any], data: Data, rows: Ints, labels: Array) -> list[Finding]:
@@ -34,6 +34,9 @@ def protect(steps: Sequence[Any], data: Data, rows: Ints, labels: Array) -> list
     findings = []
     for part, sees_all_rows in parts:
         if sees_all_rows and hasattr(part, "cv"):
+            if name_of(part) == "RidgeCV" and part.cv is None:
+                # Given folds, it would otherwise change from squared error to each fold's R².
+                part.scoring = part.scoring or "neg_mean_squared_error"
             forward = data.times is not None and not _predicts_every_row(part)
             part.cv = _folds(part.cv or _DEFAULT_FOLDS, data, rows, labels, forward)
             if forward or data.times is None:
@@ -54,9 +57,10 @@ def _splitting_parts(part: Any, rows: int, whole: bool) -> Iterator[tuple[Any, b
     """Estimators that hold rows back, each with whether it is given the whole training set."""
     if hasattr(part, "cv") or _holds_rows_back(part, rows):
         yield part, whole
-    whole = whole and not hasattr(part, "cv") and not name_of(part).startswith(_SUBSAMPLING)
+    divides = hasattr(part, "cv") or name_of(part).startswith(_SUBSAMPLING)
     for child in children(part):
-        yield from _splitting_parts(child, rows, whole)
+        undivided = not divides or child is getattr(part, "final_estimator", None)
+        yield from _splitting_parts(child, rows, whole and undivided)
 
 
 def _holds_rows_back(part: Any, rows: int) -> bool:
@@ -90,7 +94,7 @@ def _folds_in_time(folds: int, data: Data, rows: Ints, forward: bool) -> Folds:
         spans = [test for _, test in TimeSeriesSplit(min(folds, len(times) - 1)).split(times)]
     else:
         spans = np.array_split(np.arange(len(times)), min(folds, len(times)))
-    made = []
+    made: Folds = []
     for span in spans:
         test = (ranks >= span[0]) & (ranks <= span[-1])
         train = ranks < span[0] if forward else ~test

@@ -20,7 +20,7 @@ def _one_of(options: str) -> Any:
     return StrOptions(set(options.split()))
 
 
-_BOTH = {
+_BOTH: dict[str, Any] = {
     "colsample_bytree": [_SHARE],
     "learning_rate": [_POSITIVE],
     "max_bin": [Interval(Integral, 2, None, closed="left")],
@@ -65,7 +65,7 @@ _LIGHTGBM = _BOTH | {
 _XGBOOST_LOSSES = """count:poisson reg:absoluteerror reg:gamma reg:logistic reg:pseudohubererror
     reg:squarederror reg:squaredlogerror reg:tweedie"""
 _LIGHTGBM_LOSSES = "fair gamma huber l1 l2 mape poisson quantile regression regression_l1 tweedie"
-_BY_CLASS = {
+_BY_CLASS: dict[str, dict[str, Any]] = {
     "XGBClassifier": _XGBOOST
     | {"objective": [_one_of("binary:logistic multi:softprob")], "scale_pos_weight": [_POSITIVE]},
     "XGBRegressor": _XGBOOST | {"objective": [_one_of(_XGBOOST_LOSSES)]},

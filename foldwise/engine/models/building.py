@@ -13,7 +13,7 @@ from foldwise.contracts.models import Model
 from foldwise.contracts.problems import Invalid, suggest
 from foldwise.engine.models import boosters, parameters
 from foldwise.engine.models.allowed import estimator_class
-from foldwise.engine.models.nesting import NAMED_LISTS, chain, is_estimator, name_of, walk
+from foldwise.engine.models.nesting import NAMED_LISTS, chain, is_estimator, name_of, part_at, walk
 from foldwise.engine.models.parameters import shown
 
 _STAND_INS = {
@@ -106,24 +106,32 @@ class Built:
         path, _, name = key.rpartition("__")
         final = self.estimator.steps[-1][1]
         for root in (final, self.estimator):
-            owner = root.get_params().get(path) if path else root
+            owner = part_at(root, path)
             if not is_estimator(owner):
                 continue
+            kind: Any = type(owner)
             if holder := _list_holding(owner, name):
-                setting = self._nested(value, f"{pointer}/{index}", _STAND_INS[holder])
-            elif owner is not self.estimator and name in parameters.defaults(type(owner)):
-                setting = self._value(type(owner), name, value, f"{pointer}/{index}")
+                part = self._nested(value, f"{pointer}/{index}", _STAND_INS[holder])
+                owner.set_params(**{name: part})
+                return
+            if owner is not self.estimator and name in parameters.defaults(kind):
+                _set(owner, name, self._value(kind, name, value, f"{pointer}/{index}"))
                 self._origins[owner, name] = f"{pointer}/{index}"
-            else:
-                continue
-            owner.set_params(**{name: setting})
-            return
+                return
+        raise self._unknown_key(key, pointer)
+
+    def _unknown_key(self, key: str, pointer: str) -> Invalid:
+        final, name = self.estimator.steps[-1][1], key.rpartition("__")[2]
         parameters.check_not_reserved(name, pointer)
-        keys = [*parameters.defaults(type(final)), *final.get_params()]
+        keys = list(final.get_params()) if is_estimator(final) else []
         paths = [each for each in self.estimator.get_params() if "__" in each]
-        exact = [each for each in paths if each.endswith(f"__{name}")]
-        hint = f"Did you mean {exact[0]!r}?" if exact else suggest(key, [*keys, *paths])
-        raise Invalid(pointer, f"The model has no parameter {key!r}. {hint}")
+        exact = [each for each in paths if each.endswith(f"__{name}") and each != key]
+        hint = (
+            f"Did you mean {exact[0]!r}?"
+            if exact
+            else suggest(key, sorted({*keys, *paths} - {key}))
+        )
+        return Invalid(pointer, f"The model has no parameter {key!r} that can be set. {hint}")
 
 
 def check_roles(built: Built) -> None:
@@ -149,6 +157,14 @@ def check_roles(built: Built) -> None:
 def escaped(key: str) -> str:
     """As a segment of a JSON pointer."""
     return key.replace("~", "~0").replace("/", "~1")
+
+
+def _set(estimator: Any, name: str, value: Any) -> None:
+    """`set_params` is slow enough to show in a large grid, and only the boosters need it."""
+    if name_of(estimator) in boosters.CONSTRAINTS:
+        estimator.set_params(**{name: value})
+    else:
+        setattr(estimator, name, value)
 
 
 def _list_holding(owner: Any, name: str) -> str | None:

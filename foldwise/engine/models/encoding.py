@@ -17,7 +17,7 @@ class Layout:
     def __init__(self, features: Sequence[Feature]) -> None:
         is_text = np.array([feature.levels is not None for feature in features], dtype=bool)
         self.numeric, self.text = np.flatnonzero(~is_text), np.flatnonzero(is_text)
-        sizes = [levels_of(features[index]) for index in self.text]
+        sizes = [levels_of(features[index]) for index in self.text.tolist()]
         bounds = len(self.numeric) + np.cumsum([0, *sizes])
         self.starts, self.ends, self.width = bounds[:-1], bounds[1:], int(bounds[-1])
 
@@ -26,7 +26,8 @@ class Layout:
 
     def hot(self, matrix: Floats) -> Ints:
         codes = matrix.take(self.text, axis=1)
-        return np.where(np.isnan(codes), self.ends - 1, codes + self.starts).astype(np.int32)
+        columns = np.where(np.isnan(codes), self.ends - 1, codes + self.starts)
+        return np.asarray(columns, dtype=np.int32)
 
     def dense(self, numbers: Floats, hot: Ints) -> Floats:
         if not len(self.text):

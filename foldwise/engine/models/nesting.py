@@ -32,6 +32,15 @@ def walk(estimator: Any) -> Iterator[Any]:
         yield from walk(child)
 
 
+def part_at(estimator: Any, path: str) -> Any:
+    """What a path such as `pipeline__scale` leads to, or None."""
+    for name in path.split("__") if path else ():
+        settings = vars(estimator) if is_estimator(estimator) else {}
+        listed = {entry[0]: entry[1] for key in NAMED_LISTS for entry in settings.get(key, ())}
+        estimator = listed.get(name, settings.get(name))
+    return estimator
+
+
 def chain(estimator: Any) -> list[Any]:
     """The steps that rows pass through in turn, with pipelines within pipelines laid flat."""
     if isinstance(estimator, Pipeline):

@@ -54,6 +54,8 @@ def by_column(*transformers, **params):
 
 
 ONE_HOT = spec("OneHotEncoder", handle_unknown="ignore")
+FILL = spec("SimpleImputer", strategy="constant", fill_value="missing")
+FILL_AND_ENCODE = spec("Pipeline", steps=[["fill", FILL], ["encode", ONE_HOT]])
 ORDINAL = {"handle_unknown": "use_encoded_value", "unknown_value": -1}
 TWINS = {
     "default preprocessing": (spec("LogisticRegression"), [usual(), LogisticRegression()]),
@@ -95,6 +97,11 @@ TWINS = {
             SimpleImputer(),
             LogisticRegression(),
         ],
+    ),
+    "its own imputer and encoder on text": (
+        spec("LogisticRegression")
+        | {"steps": by_column((FILL_AND_ENCODE, TEXT), remainder="passthrough")},
+        [usual(), LogisticRegression()],
     ),
     "boosting takes text and gaps": (
         spec("HistGradientBoostingClassifier", max_iter=4, min_samples_leaf=3),

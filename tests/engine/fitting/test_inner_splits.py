@@ -86,6 +86,17 @@ def test_splits_that_cannot_be_replaced_are_reported(model):
     assert codes(PLAIN) == []
 
 
+def test_a_target_encoder_does_not_show_a_row_the_label_of_its_copy():
+    random = np.random.default_rng(3)
+    data = make_data({"id": np.arange(200).astype(str)}, random.normal(size=200))
+    model = {"estimator": "LinearRegression", "steps": [{"estimator": "TargetEncoder"}]}
+    split = resampled(200, random)
+    drawn = split.counts > 0
+    predicted = fit(model, data, split).prediction.values
+    # Had it learnt to trust the encoding, it would give back the training targets.
+    assert np.polyfit(data.target.values[drawn], predicted[drawn], 1)[0] < 0.1
+
+
 @pytest.mark.parametrize("name", ["CalibratedClassifierCV", "LogisticRegressionCV"])
 @pytest.mark.parametrize("fields", [{"groups": GROUPS}, {"times": np.arange(ROWS)}])
 def test_classifiers_fit_on_the_folds_that_they_are_given(name, fields):

@@ -44,6 +44,12 @@ def test_a_grid_reaches_within_an_estimator_that_it_also_chooses():
     assert (type(inner).__name__, inner.C) == ("LinearSVC", 7)
 
 
+def test_a_grid_reaches_a_parameter_that_lightgbm_takes_as_a_keyword():
+    assert (
+        last_step(spec("LGBMClassifier") | {"grid": {"max_bin": [7]}}).get_params()["max_bin"] == 7
+    )
+
+
 @pytest.mark.parametrize("label", ["+1", "1", 1, 1.0])
 def test_a_label_is_found_by_spelling_or_by_value(label):
     model = spec("DummyClassifier", strategy="constant", constant=label)

@@ -39,7 +39,7 @@ class Basis:
 
     def __init__(self, design: Design) -> None:
         numbers = design.numbers
-        features = [design.data.features[index] for index in design.layout.numeric]
+        features = [design.data.features[index] for index in design.layout.numeric.tolist()]
         self.gappy = np.flatnonzero([feature.has_gaps for feature in features])
         self.constant = len(self.gappy)
         self.dense = self.constant + 1 + numbers.shape[1]
@@ -67,7 +67,8 @@ class Basis:
         exact = (variance >= _CANCELLATION * squares / rows)[:, :numeric].all(axis=1)
         mean[:, :numeric] += self.centre
         # The imputer drops a column that a training set never has, and filling cannot copy that.
-        return Learnt(fills, scaler_scale(mean, variance, rows), exact & (gaps < rows).all(axis=1))
+        exact &= (gaps < rows).all(axis=1)
+        return Learnt(fills, scaler_scale(mean, variance, rows), np.asarray(exact))
 
     def to_terms(self, sums: Floats, fills: Floats) -> Floats:
         """(splits, ..., columns) sums over the basis to (splits, ..., terms) over imputed terms."""

@@ -7,6 +7,7 @@ import numpy as np
 from sklearn.linear_model import LogisticRegression
 
 from foldwise.engine.arrays import Floats
+from foldwise.engine.data import Data
 from foldwise.engine.fits import Split
 from foldwise.engine.fitting.design import Design
 from foldwise.engine.fitting.fast import Answers, FastFitter, Probe, Recipe, SharedWork, changed
@@ -49,28 +50,47 @@ def _start(design: Design, recipes: Sequence[Recipe], probe: Probe) -> SharedWor
     # Past these, a Hessian costs more than the many cheap steps of L-BFGS.
     if unknowns > _MOST_UNKNOWNS or unknowns**2 > 2_500 + 10 * rows:
         return None
-    work = _Logistic(design, recipes, outputs)
-    if not work.run_probe(probe()):
+    trainable = design.data.trainable
+    split = replace(probe(), predict=np.arange(0, trainable, -(-trainable // _PROBE_ROWS)))
+    # These come first, so that scikit-learn's copies of the table are gone before ours is made.
+    theirs = [_converged_fit(design.data, recipe, split) for recipe in recipes]
+    if not any(theirs):
         return None
+    work = _Logistic(design, recipes, split, theirs)
+    if all(start is None for start in work.starts):
+        return None
+    if any(start is None for start in work.starts):
+        # The fits that go to scikit-learn would make a large batch run on for too long.
+        return SharedWork(work.fit_predict, 4)
     cells = max(rows * outputs * len(recipes), 4 * unknowns**2)
     return SharedWork(work.fit_predict, int(np.clip(_BATCH_CELLS // cells, 4, 128)))
 
 
+def _converged_fit(data: Data, recipe: Recipe, split: Split) -> Prediction | None:
+    general = General(data, recipe.candidate)
+    estimator = general.procedure.steps[-1]
+    estimator.max_iter = int(_PROBE_ITERATIONS * estimator.max_iter)
+    fit = general.fit_predict(split, Outputs.PROBABILITIES)
+    return None if fit.findings else fit.prediction
+
+
 class _Logistic:
-    def __init__(self, design: Design, recipes: Sequence[Recipe], outputs: int) -> None:
+    def __init__(
+        self,
+        design: Design,
+        recipes: Sequence[Recipe],
+        probe: Split,
+        theirs: Sequence[Prediction | None],
+    ) -> None:
         self.design = design
         self.recipes = recipes
         self.basis = Basis(design)
         self.classes = np.arange(len(design.data.target.classes))
-        self.modelled = self.classes[-outputs:]
-        self.starts: list[Floats | None] = []
-        """For each recipe, its optimum on the probe. None if it failed the probe."""
-
-    def run_probe(self, split: Split) -> bool:
-        trainable = self.design.data.trainable
-        split = replace(split, predict=np.arange(0, trainable, -(-trainable // _PROBE_ROWS)))
-        self.starts = [self._probed(recipe, split) for recipe in self.recipes]
-        return any(start is not None for start in self.starts)
+        self.modelled = self.classes[1:] if len(self.classes) == 2 else self.classes
+        self.starts = [
+            self._probed(recipe, probe, expected) if expected else None
+            for recipe, expected in zip(recipes, theirs, strict=True)
+        ]
 
     # Overflow ends in a fit that does not converge, and so in one by scikit-learn.
     @np.errstate(all="ignore")
@@ -88,17 +108,12 @@ class _Logistic:
         return answers
 
     @np.errstate(all="ignore")
-    def _probed(self, recipe: Recipe, split: Split) -> Floats | None:
-        general = General(self.design.data, recipe.candidate)
-        estimator = general.procedure.steps[-1]
-        estimator.max_iter = int(_PROBE_ITERATIONS * estimator.max_iter)
-        theirs = general.fit_predict(split, Outputs.PROBABILITIES)
-        if theirs.prediction is None or theirs.findings:
-            return None
+    def _probed(self, recipe: Recipe, split: Split, theirs: Prediction) -> Floats | None:
+        """The optimum on the probe, if scikit-learn's fit agrees with it."""
         objective = self._objective([split])
         optimum = _optimum(objective, recipe, np.zeros_like(objective.observed))
         [ours] = self._predictions(objective, optimum, [split], Outputs.PROBABILITIES)
-        return optimum if ours is not None and _agree(ours, theirs.prediction) else None
+        return optimum if ours is not None and _agree(ours, theirs) else None
 
     def _objective(self, splits: Sequence[Split]) -> Objective:
         """With the penalty for C = 1. It is NaN for a split that must be declined."""
@@ -130,9 +145,8 @@ class _Logistic:
         self, objective: Objective, optimum: Floats, splits: Sequence[Split], outputs: Outputs
     ) -> list[Prediction | None]:
         margins = self.basis.predict(self.basis.from_terms(optimum, objective.fills), splits)
-        reached = np.isfinite(optimum).all(axis=(1, 2))
-        pairs = zip(margins, reached, strict=True)
-        return [self._prediction(own, outputs) if ok else None for own, ok in pairs]
+        pairs = zip(margins, np.isnan(optimum[:, 0, 0]), strict=True)
+        return [None if missed else self._prediction(own, outputs) for own, missed in pairs]
 
     def _prediction(self, margins: Floats, outputs: Outputs) -> Prediction:
         if len(margins) > 1:

@@ -9,8 +9,9 @@ from foldwise.engine.fitting.linear.basis import Basis, blocks, times
 from foldwise.engine.fitting.linear.grams import grams
 
 _MOST_STEPS = 80
-_TOLERANCE = 1e-7
-"""On the last step, in log-odds for one standard deviation of a column or for one level."""
+_TOLERANCE = 1e-6
+"""On the last step, in log-odds for one standard deviation of a column or for one level.
+That step is still taken, and leaves about a tenth of this or less."""
 _SLOW = 0.1
 """A Hessian is kept for as long as each step is this much shorter than the last."""
 
@@ -66,9 +67,9 @@ class Objective:
             weights = curvature.reshape(len(sums), -1)
             sums += grams(table[:, : basis.dense], basis.hot[rows], weights, size)
         pairs = basis.gram_to_terms(sums.reshape(splits, -1, size, size), self.fills)
-        hessian = np.empty((splits, outputs, terms, outputs, terms))
-        hessian[:, first, :, second] = hessian[:, second, :, first] = pairs.swapaxes(0, 1)
-        hessian = hessian.reshape(splits, outputs * terms, -1)
+        tiles = np.empty((splits, outputs, terms, outputs, terms))
+        tiles[:, first, :, second] = tiles[:, second, :, first] = pairs.swapaxes(0, 1)
+        hessian = tiles.reshape(splits, outputs * terms, -1)
         np.einsum("sii->si", hessian)[:] += self.penalty.reshape(splits, -1)
         return hessian
 
@@ -113,9 +114,9 @@ def minimise(objective: Objective, start: Floats) -> Floats:
         if not (going := length > _TOLERANCE).any():
             break
         if not going.all():
-            objective = objective.only(going)
-            active, point, value, step, inverse, length = (
-                part[going] for part in (active, point, value, step, inverse, length)
+            objective, active = objective.only(going), active[going]
+            point, value, step, inverse, length = (
+                part[going] for part in (point, value, step, inverse, length)
             )
         point, value, gradient = _descend(objective, point, value, step, length)
         last_length = length
