@@ -36,7 +36,6 @@ def read_prediction(study: Study[BaseRequest], run: Run, pointer: str) -> Predic
         _numbers(study, score, f"{pointer}/score") if score else None,
     )
     if threshold is not None:
-        _check_threshold(target, prediction, threshold, f"{pointer}/threshold")
         return at_threshold(prediction, target, threshold)
     if prediction.values is not None or prediction.probabilities is None:
         return prediction
@@ -63,20 +62,6 @@ def _check_fields(target: Target, run: Run, score: str | None, pointer: str) -> 
             f"{pointer}/score",
             f"One score, {score!r}, can rank two classes, and there are {len(target.classes)}. "
             "Give `probabilities`, with a column for each class.",
-        )
-
-
-def _check_threshold(target: Target, logged: Prediction, threshold: float, pointer: str) -> None:
-    if target.positive is None:
-        raise Invalid(pointer, f"A threshold, here {threshold}, needs two classes. Leave it out.")
-    if logged.probabilities is None and logged.scores is None:
-        raise Invalid(
-            pointer,
-            f"The threshold {threshold} has nothing to cut. Give `score` or `probabilities`.",
-        )
-    if logged.probabilities is not None and not 0 <= threshold <= 1:
-        raise Invalid(
-            pointer, f"The threshold cuts probabilities, so give one from 0 to 1, not {threshold}."
         )
 
 

@@ -5,7 +5,7 @@ import numpy as np
 from foldwise.engine.arrays import Floats
 from foldwise.engine.fixed.cases import Case, Interval
 from foldwise.engine.intervals import auc, proportions, quantiles
-from foldwise.engine.intervals.quantiles import Limits
+from foldwise.engine.intervals.spread import joined
 from foldwise.engine.outcomes import Target
 
 PLENTY = 100
@@ -33,7 +33,7 @@ def roc_area(case: Case) -> Interval:
     if min(positives, negatives) >= PLENTY:
         return Interval(limits, "delong_logit")
     on_counts = auc.score_interval(case.value, positives, negatives, case.level)
-    return Interval(_joined(limits, on_counts), "delong_logit_and_score")
+    return Interval(joined(limits, on_counts), "delong_logit_and_score")
 
 
 def precision_area(case: Case) -> Interval:
@@ -45,19 +45,13 @@ def precision_area(case: Case) -> Interval:
     limits = auc.logit_interval(case.value, case.spread.variance, case.spread.quantile(case.level))
     if positives >= PLENTY:
         return Interval(limits, "logit")
-    return Interval(_joined(limits, on_positives), "logit_and_wilson")
-
-
-def _joined(first: Limits, second: Limits) -> Limits:
-    return min(first[0], second[0]), max(first[1], second[1])
+    return Interval(joined(limits, on_positives), "logit_and_wilson")
 
 
 def _class_worth(case: Case) -> tuple[float, float]:
     """Independent positives and negatives; over many classes, those of a like two-class problem."""
-    values = case.target.values
-    if case.target.positive is not None:
-        is_positive = values == case.target.positive
-        return case.worth(is_positive), case.worth(~is_positive)
-    worth = np.array([case.worth(values == label) for label in np.flatnonzero(np.bincount(values))])
+    if (positive := case.target.positive) is not None:
+        return float(case.class_worth[positive]), float(case.class_worth[1 - positive])
+    worth = case.class_worth[case.class_worth > 0]
     each = float(len(worth) ** 2 / (2 * np.sum(1 / worth)))
     return each, each

@@ -1,4 +1,4 @@
-"""What a report adds for classifiers: confusion, reliability, parity, guarantees and Cochran's Q."""
+"""What classifiers add to a report: confusion, reliability, parity, guarantees, Cochran's Q."""
 
 from collections.abc import Iterator
 from typing import Any

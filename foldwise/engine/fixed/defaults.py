@@ -1,11 +1,11 @@
-"""The interval that `auto` picks for each metric. All are closed forms, so none depends on a seed."""
+"""The interval that `auto` picks for each metric. All are closed forms, and need no seed."""
 
 from collections.abc import Callable
 
 from foldwise.engine.fixed import areas, means, shares
 from foldwise.engine.fixed.cases import Case, Interval
 from foldwise.engine.intervals import quantiles
-from foldwise.engine.intervals.spread import symmetric
+from foldwise.engine.intervals.spread import leaning, symmetric
 from foldwise.engine.metrics.recalibration import Recalibration
 
 
@@ -16,12 +16,23 @@ def default(case: Case) -> Interval:
     return formula(case)
 
 
-def _coefficient(case: Case) -> Interval:
-    """Wald's, with the larger of the logistic model's variance and the sandwich estimate."""
+def _intercept(case: Case) -> Interval:
+    limits = symmetric(case.value, _coefficient_variance(case), quantiles.normal(case.level))
+    return Interval(limits, "wald")
+
+
+def _slope(case: Case) -> Interval:
+    """A steeper slope is measured less well, roughly in proportion."""
+    variance = _coefficient_variance(case)
+    growth = 2 * variance * case.value / max(case.value**2, 1)
+    return Interval(leaning(case.value, variance, growth, quantiles.normal(case.level)), "wald")
+
+
+def _coefficient_variance(case: Case) -> float:
+    """The larger of the logistic model's and the sandwich estimate."""
     assert isinstance(case.statistic, Recalibration)
-    modelled = case.statistic.model_variance() * case.rows / case.worth()
-    variance = max(modelled, case.spread.cautious_variance(case.level))
-    return Interval(symmetric(case.value, variance, quantiles.normal(case.level)), "wald")
+    modelled = case.statistic.model_variance() / case.row_worth
+    return max(modelled, case.spread.cautious_variance(case.level))
 
 
 FORMULAS: dict[str, Callable[[Case], Interval]] = {
@@ -31,8 +42,8 @@ FORMULAS: dict[str, Callable[[Case], Interval]] = {
     "average_precision": areas.precision_area,
     "log_loss": means.probability_loss,
     "brier": means.probability_loss,
-    "calibration_slope": _coefficient,
-    "calibration_intercept": _coefficient,
+    "calibration_slope": _slope,
+    "calibration_intercept": _intercept,
     "mse": means.mean_loss,
     "mae": means.mean_loss,
     "mape": means.mean_loss,

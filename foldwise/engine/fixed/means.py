@@ -37,11 +37,11 @@ def explained(case: Case) -> Interval:
 
 
 def probability_loss(case: Case) -> Interval:
-    """The model's own probabilities say how costly the mistakes are that the rows happen to lack."""
+    """The model's own probabilities say how costly the mistakes are that these rows lack."""
     chances = np.maximum(probabilities_of(case.prediction), SMALLEST_PROBABILITY)
     excess = LOSSES_BY_CLASS[case.metric.name](chances) - case.value
     squares = chances * excess**2
-    foreseen = float(np.vdot(squares, excess) / (squares.sum() or 1)) / case.worth()
+    foreseen = float(np.vdot(squares, excess) / (squares.sum() or 1)) / case.worth
     growth = max(foreseen, case.spread.growth)
     quantile = quantiles.student(case.level, case.unit_count - 1)
     _, high = skewed(case.value, case.spread.variance, growth, quantile)

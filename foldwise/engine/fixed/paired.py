@@ -1,4 +1,4 @@
-"""Is one fitted model better than another? Tests and intervals for a difference on the same rows."""
+"""Is one fitted model better than another? Tests of a difference on the same rows."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -7,7 +7,6 @@ from math import hypot, inf, sqrt
 import numpy as np
 from scipy.special import stdtr
 
-from foldwise.engine.arrays import Floats
 from foldwise.engine.fixed import requested, shares
 from foldwise.engine.fixed.areas import delong_variance
 from foldwise.engine.fixed.cases import Case
@@ -15,12 +14,14 @@ from foldwise.engine.fixed.estimation import interval_of
 from foldwise.engine.fixed.resampling import replicates, swapped_differences
 from foldwise.engine.intervals import discordance, quantiles
 from foldwise.engine.intervals.quantiles import Limits
-from foldwise.engine.intervals.spread import Spread, spread_of, symmetric
+from foldwise.engine.intervals.spread import Spread, spread_from, symmetric
 from foldwise.engine.metrics import Metric
 from foldwise.engine.metrics.labels import LabelStatistic, cell_slopes
 from foldwise.engine.outcomes import Target
 
 PERMUTATIONS = 9999
+FEW_IN_A_CLASS = 30
+"""If fewer rows carry most of DeLong's variance, its normal quantile is too small."""
 FEW_ROWS = 300
 """Up to here the default permutes. Beyond it Student's t holds its level, at far less cost."""
 
@@ -44,12 +45,8 @@ class Pair:
         return self.model.value - self.baseline.value
 
     @cached_property
-    def influence(self) -> Floats:
-        return self.model.influence - self.baseline.influence
-
-    @cached_property
     def spread(self) -> Spread:
-        spread = spread_of(self.influence, self.model.units)
+        spread = spread_from(self.model.pulls - self.baseline.pulls)
         rounding = 1e-12 * max(abs(self.model.value), abs(self.baseline.value))
         return spread if sqrt(spread.variance) > rounding else replace(spread, variance=0.0)
 
@@ -69,11 +66,13 @@ def mcnemar(test: str, pair: Pair) -> Outcome:
     return Outcome(test, limits, formula(wins, losses))
 
 
-def delong(pair: Pair) -> Outcome:
-    variance = delong_variance(pair.influence, pair.model.target)
-    if not variance * pair.spread.variance > 0:
+def delong(pair: Pair, freedom: float = inf) -> Outcome:
+    variance = delong_variance(pair.model.influence - pair.baseline.influence, pair.model.target)
+    if pair.spread.variance == 0:
         return _without_spread(pair, "delong")
-    return _student("delong", pair, variance, inf)
+    if np.isnan(variance):
+        return permutation(pair, pair.model.options.resamples)
+    return _student("delong" if freedom == inf else "delong_t", pair, variance, freedom)
 
 
 def paired_t(pair: Pair) -> Outcome:
@@ -122,8 +121,9 @@ def default(pair: Pair) -> Outcome:
     if case.units is None and has_shared_trials(case.metric, case.target):
         return mcnemar("mcnemar", pair)
     if case.units is None and requested.is_binary_auc(case.metric, case.target):
-        if _suits_delong(case.target):
-            return delong(pair)
+        scarcer = np.bincount(case.target.values).min()
+        lopsided = scarcer < min(FEW_IN_A_CLASS, case.rows / 3)
+        return delong(pair, _freedom_of_classes(case) if lopsided else inf)
     if case.rows <= FEW_ROWS and case.metric.direction != 0:
         return permutation(pair, case.options.resamples)
     return paired_t(pair)
@@ -134,10 +134,6 @@ def has_shared_trials(metric: Metric, target: Target) -> bool:
     return shares.is_proportion(metric, target) and metric.name not in ("precision", "npv")
 
 
-def _suits_delong(target: Target) -> bool:
-    return True
-
-
 def _student(test: str, pair: Pair, variance: float, freedom: float) -> Outcome:
     statistic = pair.difference / sqrt(variance)
     limits = symmetric(pair.difference, variance, quantiles.student(pair.model.level, freedom))
@@ -145,12 +141,11 @@ def _student(test: str, pair: Pair, variance: float, freedom: float) -> Outcome:
 
 
 def _freedom_of_classes(case: Case) -> float:
-    """An area rests on its scarcest class, however many rows the others have."""
+    """An area rests on its scarcest classes, however many rows the others have."""
     if not case.metric.ranks:
         return inf
-    sizes = np.bincount(case.target.values)
-    sizes = sizes[sizes > 0]
-    return max(float(np.sum(1 / sizes) ** 2 / np.sum(1 / sizes**3)) - 1, 1)
+    worth = case.class_worth[case.class_worth > 0]
+    return max(float(np.sum(1 / worth) / np.sum(1 / worth**2)) - 1, 1)
 
 
 def _unseen_variance(pair: Pair) -> float:
@@ -163,10 +158,11 @@ def _unseen_variance(pair: Pair) -> float:
         assert isinstance(case.statistic, LabelStatistic)
         tally = case.statistic.tally()
         slopes = cell_slopes(case.statistic.formula, tally, case.target.positive)
-        costs = (slopes.diagonal()[:, None] - slopes)[tally.actual > 0]
-        total += float(np.sum(costs**2)) / (len(costs) * (len(slopes) - 1))
-    hidden = 1 if pair.spread.variance > 0 else pair.model.rows / pair.model.unit_count
-    return total * hidden**2
+        present = tally.actual > 0
+        rows_per_trial = tally.actual[present] / case.class_worth[present]
+        costs = (slopes.diagonal()[:, None] - slopes)[present] * rows_per_trial[:, None]
+        total += float(np.sum(costs**2)) / (len(costs) * max(len(slopes) - 1, 1))
+    return total
 
 
 def _without_spread(pair: Pair, test: str) -> Outcome:

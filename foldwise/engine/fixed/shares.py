@@ -10,7 +10,7 @@ from foldwise.engine.fixed.cases import Case, Interval
 from foldwise.engine.intervals import proportions, quantiles
 from foldwise.engine.intervals.clusters import effective_trials
 from foldwise.engine.intervals.quantiles import Limits
-from foldwise.engine.intervals.spread import symmetric
+from foldwise.engine.intervals.spread import leaning
 from foldwise.engine.metrics import Metric, confusion
 from foldwise.engine.metrics.labels import SHARES, LabelStatistic, cell_slopes, tally_of
 from foldwise.engine.metrics.metric import ratio, values_of
@@ -95,7 +95,7 @@ def _shares_of_classes(case: Case) -> Shares:
     seen = (tally.actual if name == "balanced_accuracy" else tally.actual + tally.predicted) > 0
     if name == "f1":
         part, whole = tally.hits, whole - tally.hits
-    shares, counts = ratio(part, whole, 0)[seen], whole[seen] * case.worth() / case.rows
+    shares, counts = ratio(part, whole, 0)[seen], whole[seen] * case.worth / case.rows
     return shares, counts, _overlap(case, shares, counts)
 
 
@@ -115,15 +115,9 @@ def agreement(case: Case) -> Interval:
     assert isinstance(case.statistic, LabelStatistic)
     matrix = confusion(case.target, case.prediction)
     seen = matrix.sum(axis=0) + matrix.sum(axis=1) > 0
-    matrix = matrix[seen][:, seen] * _worth_of_a_row(case) + IMAGINED_ROWS / seen.sum() ** 2
+    matrix = matrix[seen][:, seen] * case.row_worth + IMAGINED_ROWS / seen.sum() ** 2
     formula, tally = case.statistic.formula, tally_of(matrix)
-    variance = float(np.sum(matrix * cell_slopes(formula, tally, None) ** 2))
-    limits = symmetric(float(formula(tally, None)), variance, quantiles.normal(case.level))
-    return Interval(limits, "adjusted_normal")
-
-
-def _worth_of_a_row(case: Case) -> float:
-    if case.units is None or case.target.positive is None:
-        return case.worth() / case.rows
-    classes = (case.target.values == label for label in (0, 1))
-    return float(min(case.worth(rows) / rows.sum() for rows in classes if rows.any()))
+    slopes = cell_slopes(formula, tally, None)
+    variance, third = (float(np.sum(matrix * slopes**power)) for power in (2, 3))
+    value, quantile = float(formula(tally, None)), quantiles.normal(case.level)
+    return Interval(leaning(value, variance, third / variance, quantile), "adjusted_normal")

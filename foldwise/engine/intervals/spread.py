@@ -30,18 +30,21 @@ class Spread:
 
 
 def spread_of(influence: Floats, units: Ints | None = None) -> Spread:
-    """`units` codes the rows that belong together, from 0 without holes. It needs two or more.
+    """`units` codes the rows that belong together, from 0 without holes. It needs two or more."""
+    return spread_from(unit_pulls(influence, units))
 
-    A unit's influence is scaled as the jackknife would, since large ones pull the estimate
-    towards themselves.
-    """
+
+def unit_pulls(influence: Floats, units: Ints | None) -> Floats:
+    """(units,) about how far the estimate would move without each unit."""
     if units is None:
-        count = len(influence)
-        parts = influence * sqrt(count / (count - 1))
-    else:
-        shares = np.bincount(units) / len(units)
-        count = len(shares)
-        parts = np.bincount(units, influence) / (1 - shares) * sqrt((count - 1) / count)
+        return influence * (len(influence) / (len(influence) - 1))
+    return np.asarray(np.bincount(units, influence) / (1 - np.bincount(units) / len(units)))
+
+
+def spread_from(pulls: Floats) -> Spread:
+    """The jackknife's variance, and what the pulls say of its shape."""
+    count = len(pulls)
+    parts = pulls * sqrt((count - 1) / count)
     variance = float(parts @ parts)
     if not variance > 0:
         return Spread(variance, count - 1, 0.0)
@@ -52,6 +55,15 @@ def spread_of(influence: Floats, units: Ints | None = None) -> Spread:
 
 def symmetric(value: float, variance: float, quantile: float) -> Limits:
     return value - quantile * sqrt(variance), value + quantile * sqrt(variance)
+
+
+def joined(first: Limits, second: Limits) -> Limits:
+    return min(first[0], second[0]), max(first[1], second[1])
+
+
+def leaning(value: float, variance: float, growth: float, quantile: float) -> Limits:
+    """The symmetric interval, lengthened on the side where the variance grows."""
+    return joined(symmetric(value, variance, quantile), skewed(value, variance, growth, quantile))
 
 
 def skewed(value: float, variance: float, growth: float, quantile: float) -> Limits:
