@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from sqlalchemy import Connection, bindparam, delete, insert, select
 
 from foldwise.contracts.datasets import Dataset
+from foldwise.contracts.jobs import UNFINISHED
 from foldwise.contracts.problems import Conflict
 from foldwise.contracts.queries import DatasetQuery
 from foldwise.store import blobs, idempotency
@@ -61,14 +62,16 @@ def delete_dataset(connection: Connection, project: str, dataset_id: str) -> boo
     blob_id = connection.scalar(_REMOVE, {"dataset": dataset_id, "owner": project})
     if blob_id is None:
         return False
-    if job_id := _unfinished_user(connection, dataset_id):
+    if job_id := _unfinished_user(connection, project, dataset_id):
         raise Conflict(f"{job_id} still needs this dataset. Wait for it to end, or cancel it.")
     blobs.discard(connection, [blob_id])
     idempotency.release(connection, dataset_id)
     return True
 
 
-def _unfinished_user(connection: Connection, dataset_id: str) -> str | None:
+def _unfinished_user(connection: Connection, project: str, dataset_id: str) -> str | None:
     uses_it = (jobs.c.dataset_id == dataset_id) | (jobs.c.test_dataset_id == dataset_id)
-    user = select(jobs.c.id).where(uses_it, jobs.c.completed_at.is_(None))
+    user = select(jobs.c.id).where(
+        jobs.c.project == project, jobs.c.status.in_(UNFINISHED), uses_it
+    )
     return connection.scalar(user.limit(1))

@@ -4,18 +4,16 @@ from collections.abc import Iterator
 from typing import Any
 
 from pydantic_core import to_json
-from sqlalchemy import ColumnElement, Connection, FromClause, Row, exists, select
+from sqlalchemy import ColumnElement, Connection, FromClause, Row, select
 
 from foldwise.contracts.queries import EstimateQuery
-from foldwise.store.jobs import is_tag
 from foldwise.store.pages import JsonPage, page_rows, place_in_time
-from foldwise.store.schema import OVERALL, estimates, jobs, tags
-
-FEW_JOBS = 2_000
+from foldwise.store.schema import OVERALL, estimates, jobs
+from foldwise.store.tagged import bears_tags, narrowed
 
 
 def list_estimates(connection: Connection, project: str, query: EstimateQuery) -> JsonPage:
-    source = _narrowest_source(connection, project, query)
+    source = narrowed(connection, estimates.c.job_id, project, query.metadata)
     # Subqueries, since they are run only for the rows of the page.
     of_job = [
         select(column).where(jobs.c.id == source.c.job_id).scalar_subquery()
@@ -33,20 +31,6 @@ def list_estimates(connection: Connection, project: str, query: EstimateQuery) -
     return JsonPage([_as_json(row) for row in rows], has_more)
 
 
-def _narrowest_source(connection: Connection, project: str, query: EstimateQuery) -> FromClause:
-    """The estimates of the few jobs that bear a rare tag, or else the whole table.
-
-    Walking the table in order of time soon fills a page with a common tag, but reads all of it for
-    a rare one. SQLite cannot tell the two apart, so we count.
-    """
-    for key, value in query.metadata.items():
-        tagged = select(tags.c.job_id).where(is_tag(tags, project, key, value))
-        if connection.scalar(tagged.offset(FEW_JOBS).limit(1)) is None:
-            of_tagged = select(estimates).where(estimates.c.job_id.in_(tagged))
-            return of_tagged.cte("tagged").prefix_with("MATERIALIZED")
-    return estimates
-
-
 def _filters(
     source: FromClause, project: str, query: EstimateQuery
 ) -> Iterator[ColumnElement[bool]]:
@@ -60,9 +44,7 @@ def _filters(
         "slice_value": query.slice_value,
     }
     yield from (source.c[name] == value for name, value in wanted.items() if value is not None)
-    for key, value in query.metadata.items():
-        tag = tags.alias()
-        yield exists().where(tag.c.job_id == source.c.job_id, is_tag(tag, project, key, value))
+    yield from bears_tags(source.c.job_id, project, query.metadata)
     if query.since:
         yield source.c.as_of >= query.since
     if query.until:

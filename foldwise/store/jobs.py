@@ -1,7 +1,8 @@
 """A project's jobs, as callers see them. Stored JSON is spliced into replies, never parsed."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from operator import attrgetter
 from typing import Any
 
 from pydantic_core import to_json
@@ -9,7 +10,6 @@ from sqlalchemy import (
     ColumnElement,
     Connection,
     FromClause,
-    Row,
     bindparam,
     exists,
     func,
@@ -21,7 +21,8 @@ from foldwise.contracts.problems import TooManyJobs
 from foldwise.contracts.queries import JobQuery
 from foldwise.store.columns import Clock
 from foldwise.store.pages import JsonPage, page_rows, place_in_time
-from foldwise.store.schema import jobs, reports, tags, workers
+from foldwise.store.schema import jobs, reports, workers
+from foldwise.store.tagged import bears_tags, narrowed
 
 NO_WORKER = "No worker is alive. The job goes on when one starts."
 
@@ -46,23 +47,15 @@ class StoredJob:
         return f'{self.listed[:-1]},"report":{self.report or "null"}}}'
 
 
-_LISTED = select(
-    jobs.c.id,
-    jobs.c.kind,
-    jobs.c.status,
-    jobs.c.completed,
-    jobs.c.total,
-    jobs.c.waiting_for,
-    exists().where(workers.c.alive_until > Clock()).label("a_worker_lives"),
-    jobs.c.created_at,
-    jobs.c.started_at,
-    jobs.c.completed_at,
-    jobs.c.metadata,
-    jobs.c.request,
-    jobs.c.error,
-)
+_A_WORKER_LIVES = exists().where(workers.c.alive_until > Clock()).label("a_worker_lives")
+_SHOWN = (
+    "id", "kind", "status", "completed", "total", "waiting_for",
+    "created_at", "started_at", "completed_at", "metadata", "request", "error",
+)  # fmt: skip
 _FIND = (
-    _LISTED.add_columns(jobs.c.project, jobs.c.rows_blob_id, reports.c.document)
+    select(
+        *jobs.c[_SHOWN], _A_WORKER_LIVES, jobs.c.project, jobs.c.rows_blob_id, reports.c.document
+    )
     .select_from(jobs.outerjoin(reports))
     .where(jobs.c.id.in_(bindparam("ids", expanding=True)))
 )
@@ -109,23 +102,30 @@ def reserve_room(connection: Connection, project: str, limit: int) -> None:
 
 
 def list_jobs(connection: Connection, project: str, query: JobQuery) -> JsonPage:
-    """Newest first. The order is spelt in the columns of the index that the filters suit."""
-    listed = _LISTED.where(jobs.c.project == project, *_filters(query))
-    order: list[ColumnElement[Any]] = [jobs.c.id]
-    after: Any = [query.starting_after] if query.starting_after else None
-    for key, value in query.metadata.items():
-        tag = tags.alias()
-        listed = listed.where(tag.c.job_id == jobs.c.id, is_tag(tag, project, key, value))
-        order = [tag.c.job_id]
+    """Newest first."""
+    source = narrowed(connection, jobs.c.id, project, query.metadata)
+    listed = select(*source.c[_SHOWN], _A_WORKER_LIVES).where(*_filters(source, project, query))
+    order, after = _order(connection, project, query)
+    # An index keeps one status in order, so several are read apart and merged.
+    parts = [listed.where(source.c.status == status) for status in set(query.status)] or [listed]
+    pages = [
+        page_rows(connection, part, list(source.c[order]), after, query.limit) for part in parts
+    ]
+    # A job whose status changed between two parts is in both.
+    by_id = {row.id: row for rows, _ in pages for row in rows}
+    merged = sorted(by_id.values(), key=attrgetter(*order), reverse=True)
+    has_more = len(merged) > query.limit or any(more for _, more in pages)
+    return JsonPage([_as_json(row) for row in merged[: query.limit]], has_more)
+
+
+def _order(
+    connection: Connection, project: str, query: JobQuery
+) -> tuple[tuple[str, ...], Sequence[Any] | None]:
+    """The columns to page by, and their last values. Ids follow time, but bound no range of it."""
     if query.since or query.until:
-        order = [jobs.c.created_at, jobs.c.id]
-        after = place_in_time(connection, jobs, "created_at", project, query.starting_after)
-    rows, has_more = page_rows(connection, listed, order, after, query.limit)
-    return JsonPage([_as_json(row) for row in rows], has_more)
-
-
-def is_tag(tag: FromClause, project: str, key: str, value: str) -> ColumnElement[bool]:
-    return (tag.c.project == project) & (tag.c.key == key) & (tag.c.value == value)
+        place = place_in_time(connection, jobs, "created_at", project, query.starting_after)
+        return ("created_at", "id"), place
+    return ("id",), [query.starting_after] if query.starting_after else None
 
 
 def count_outcomes(connection: Connection) -> Mapping[tuple[str, str], int]:
@@ -134,24 +134,19 @@ def count_outcomes(connection: Connection) -> Mapping[tuple[str, str], int]:
     return {(kind, status): count for kind, status, count in connection.execute(counted)}
 
 
-def _filters(query: JobQuery) -> list[ColumnElement[bool]]:
-    filters: list[ColumnElement[bool]] = []
-    if query.status:
-        filters.append(jobs.c.status.in_(query.status))
-    if query.kind:
-        filters.append(jobs.c.kind == query.kind)
-    if query.dataset:
-        filters.append(jobs.c.dataset_id == query.dataset)
+def _filters(source: FromClause, project: str, query: JobQuery) -> Iterator[ColumnElement[bool]]:
+    wanted = {"project": project, "kind": query.kind, "dataset_id": query.dataset}
+    yield from (source.c[name] == value for name, value in wanted.items() if value is not None)
+    yield from bears_tags(source.c.id, project, query.metadata)
     if query.since:
-        filters.append(jobs.c.created_at >= query.since)
+        yield source.c.created_at >= query.since
     if query.until:
-        filters.append(jobs.c.created_at < query.until)
-    return filters
+        yield source.c.created_at < query.until
 
 
-def _as_json(row: Row[*tuple[Any, ...]] | list[Any]) -> str:
-    job_id, kind, status, completed, total, waiting_for, a_worker_lives, *rest = row
-    created_at, started_at, completed_at, metadata, request, error = rest
+def _as_json(row: Sequence[Any]) -> str:
+    job_id, kind, status, completed, total, waiting_for, *rest = row
+    created_at, started_at, completed_at, metadata, request, error, a_worker_lives = rest
     if status in UNFINISHED and not a_worker_lives:
         waiting_for = NO_WORKER
     state = {

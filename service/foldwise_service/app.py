@@ -18,6 +18,7 @@ from foldwise_service.keyless import KeepLocal
 from foldwise_service.observing import Observe, request_histogram
 from foldwise_service.routes import ROUTES
 from foldwise_service.scratch import remove_abandoned
+from foldwise_service.submission import warm_up
 
 
 def create_app(settings: Settings) -> FastAPI:
@@ -71,6 +72,7 @@ def _cors(settings: Settings) -> Middleware:
 async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
     gateway: Gateway = app.state.gateway
     remove_abandoned(gateway.scratch)
+    warm_up(gateway)
     soon = asyncio.get_running_loop().call_soon_threadsafe
     with endings.listening(gateway.store.database, lambda job: soon(gateway.waiters.wake, job)):
         yield

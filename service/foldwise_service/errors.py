@@ -71,10 +71,10 @@ def _problem_for(error: Exception) -> Problem:
     if isinstance(error, ClientDisconnect):
         return Malformed("", "The connection closed before the body ended.").problem()
     if not isinstance(error, FoldwiseError):
-        log.error("request_failed", exc_info=error)
+        log.error("unexpected_error", exc_info=error)
         detail = "Foldwise failed. Its log has the cause, under this reply's X-Request-Id."
         return FoldwiseError(detail).problem()
     if error.status >= 500:
         # The cause's own message may quote a connection string.
-        log.warning("request_refused", detail=str(error), cause=type(error.__cause__).__name__)
+        log.warning("unavailable", detail=str(error), cause=type(error.__cause__).__name__)
     return error.problem()

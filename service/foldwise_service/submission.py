@@ -1,7 +1,7 @@
 """From the body of a request to a job in the queue."""
 
 import hashlib
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass
 from functools import partial
 
@@ -16,7 +16,7 @@ from foldwise.contracts.base import Output
 from foldwise.contracts.datasets import Dataset
 from foldwise.contracts.jobs import Validation
 from foldwise.contracts.limits import Limits
-from foldwise.contracts.problems import Invalid, UnknownId
+from foldwise.contracts.problems import FoldwiseError, Invalid, UnknownId
 from foldwise.contracts.queries import Time
 from foldwise.contracts.requests import REQUEST, AnyRequest
 from foldwise.engine import pipeline
@@ -70,6 +70,12 @@ async def submit(caller: Caller, body: bytes, idempotency_key: str | None = None
     job = await caller.gateway.digest(len(body), partial(_submit, caller, body, idempotency_key))
     bind_contextvars(job_id=job.id)
     return job
+
+
+def warm_up(gateway: Gateway) -> None:
+    """Load the libraries that reading a table needs, so that the first caller does not wait."""
+    with suppress(FoldwiseError), scratch_folder(gateway.scratch) as folder:
+        read_columns({"x": [0.5], "y": ["a"]}, folder / "table.parquet", gateway.limits)
 
 
 def _submit(caller: Caller, body: bytes, key: str | None) -> StoredJob:

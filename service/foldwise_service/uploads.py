@@ -26,6 +26,10 @@ FORM_BYTES = 2**20
 MOST_PARTS = 1_000
 LONGEST_NAME = 255
 HOW_TO_UPLOAD = "Send multipart/form-data with the table in `file`, as in: curl -F file=@table.csv"
+_OPTION_TYPES = {
+    name: option.get("anyOf", [option])[0]["type"]
+    for name, option in ReadOptions.model_json_schema()["properties"].items()
+}
 
 
 @dataclass(frozen=True)
@@ -65,12 +69,12 @@ def read_options(fields: Mapping[str, list[str]], limits: Limits) -> ReadOptions
 
 
 def _option(name: str, values: list[str]) -> Any:
-    if name == "missing":
+    if _OPTION_TYPES.get(name) == "array":
         listed = _json_or_text(values[0])
         return listed if len(values) == 1 and isinstance(listed, list) else values
     if len(values) > 1:
         raise Invalid(pointer_to([name]), f"{name!r} is given {len(values)} times. Keep one.")
-    return _json_or_text(values[0]) if name == "types" else values[0]
+    return _json_or_text(values[0]) if _OPTION_TYPES.get(name) == "object" else values[0]
 
 
 def _json_or_text(text: str) -> Any:
