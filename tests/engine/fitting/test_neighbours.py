@@ -1,6 +1,7 @@
 """The k-NN fitter gives scikit-learn's answers, on the same counts."""
 
 from dataclasses import replace
+from itertools import chain
 
 import numpy as np
 import pytest
@@ -20,7 +21,7 @@ def model(data, scaled=False, grid=None, **params):
 
 def compare(model, data, splits):
     """Asserts that both fitters agree, and gives the names of those that made the quick fits."""
-    quick, slow = (sum(fits(model, data, splits, fast=fast), []) for fast in (True, False))
+    quick, slow = ([*chain(*fits(model, data, splits, fast=fast))] for fast in (True, False))
     for one, other in zip(quick, slow, strict=True):
         assert one.error == other.error
         if other.prediction is not None:
@@ -93,7 +94,11 @@ def test_a_table_too_large_for_shared_lists_is_searched_split_by_split(scaled, m
     monkeypatch.setattr(finder, "ENTRIES_AT_ONCE", 1000)
     random = np.random.default_rng(4)
     data = make_data(tricky_table("text", 900, random), *targets(900, random, classes=3))
-    assert set(compare(model(data, scaled), data, tricky_splits(900, random))) == {"neighbours"}
+    bootstrap, half, tenth, all_but_one = compare(
+        model(data, scaled), data, tricky_splits(900, random)
+    )
+    assert bootstrap == half == all_but_one == "neighbours"
+    assert tenth == "sklearn"
 
 
 def test_a_training_set_whose_scales_are_far_from_the_tables_is_still_exact():

@@ -17,10 +17,9 @@ from foldwise.engine.fits import Split
 from foldwise.engine.fitting.design import Design
 from foldwise.engine.fitting.fast import Answers, FastFitter, Probe, Recipe, SharedWork, changed
 from foldwise.engine.fitting.general import General
-from foldwise.engine.fitting.neighbours.finder import Finder, list_length, replay
+from foldwise.engine.fitting.neighbours.finder import Finder, replay
 from foldwise.engine.fitting.neighbours.geometry import Geometry
 from foldwise.engine.fitting.neighbours.index import build_index
-from foldwise.engine.fitting.neighbours.records import Training
 from foldwise.engine.fitting.neighbours.voting import Ballot, Votes, cast_votes
 from foldwise.engine.fitting.predictions import from_probabilities
 from foldwise.engine.outcomes import Outputs, Prediction, Target
@@ -28,10 +27,6 @@ from foldwise.engine.outcomes import Outputs, Prediction, Target
 HONOURED = {"n_neighbors", "weights", "algorithm", "leaf_size", "metric", "p", "n_jobs"}
 # scikit-learn searches by brute force above this many columns.
 TREE_COLUMNS = 15
-# With a smaller share of the rows in training, searching them alone is quicker.
-SMALLEST_SHARE = 0.02
-# A scaler's weights must stay within what float32 can hold.
-LARGEST_STRETCH = 1e6
 NUMBERS_IN_A_BATCH = 2_000_000
 
 
@@ -56,25 +51,18 @@ class _Neighbours:
         return [[fits.get(index) for fits in by_split] for index in range(len(self.models))]
 
     def _fit_split(self, split: Split, outputs: Outputs) -> dict[int, Prediction | None]:
-        geometry, counts = self.finder.geometry, np.ascontiguousarray(split.counts, dtype=np.uint8)
-        rows, share = int(counts.sum()), np.count_nonzero(counts) / self.design.data.trainable
-        labels = self.design.labels(split).astype(np.float64)
-        if share < SMALLEST_SHARE or (self.classes and not np.ptp(labels[counts > 0])):
-            return {}
-        learnt = geometry.learn(counts)
-        space, width = geometry.space(learnt), int(learnt.present.sum())
-        if (
-            not width
-            or not (space.weights <= LARGEST_STRETCH * self.finder.index.space.weights).all()
-        ):
-            return {}
+        counts = np.ascontiguousarray(split.counts, dtype=np.uint8)
+        learnt, rows = self.finder.geometry.learn(counts), int(counts.sum())
+        width, queries = int(learnt.present.sum()), split.predict.astype(np.int64)
         ballots = self._ballots(split, rows, width)
-        if not ballots:
+        if not ballots or not width:
             return {}
         brute = any(_is_brute(self.models[index], rows, width) for index in ballots)
-        training = Training(space, geometry.rounding(space, learnt, rows, brute), counts, labels)
-        queries, largest = split.predict.astype(np.int64), max(each.k for each in ballots.values())
-        self.finder.prepare(queries, list_length(largest, share, geometry.scaled))
+        training = self.finder.geometry.training(counts, self.design.labels(split), learnt, brute)
+        one_class = self.classes and not np.ptp(training.labels[counts > 0])
+        largest = max(ballot.k for ballot in ballots.values())
+        if one_class or not self.finder.prepare(training, queries, largest):
+            return {}
         votes = cast_votes(self.finder, training, queries, list(ballots.values()), self.classes)
         return {
             index: self._settle(index, split, each, outputs)
@@ -128,17 +116,15 @@ def _start(design: Design, recipes: Sequence[Recipe], probe: Probe) -> SharedWor
         return None
     work = _Neighbours(design, recipes, Finder(geometry, index))
     numbers = design.data.rows * len(recipes) * max(work.classes, 1)
-    return SharedWork(work.fit_predict, int(np.clip(NUMBERS_IN_A_BATCH // numbers, 1, 64)))
+    return SharedWork(work.fit_predict, int(np.clip(NUMBERS_IN_A_BATCH // numbers, 1, 16)))
 
 
 def _warm_up() -> None:
     rows, counts = np.arange(3), np.ones(3, dtype=np.uint8)
     data = Data(Target(rows * 1.0), (Feature("x"), Feature("y")), lambda: np.eye(3, 2), rows)
     geometry = Geometry(Design(data), scaled=False)
-    learnt = geometry.learn(counts)
-    space = geometry.space(learnt)
-    training = Training(space, geometry.rounding(space, learnt, 3, True), counts, rows * 1.0)
-    index = build_index(space)
+    training = geometry.training(counts, rows, geometry.learn(counts), brute=True)
+    index = build_index(training.space)
     assert index is not None
     cast_votes(Finder(geometry, index), training, rows, [Ballot(1, False, True)], classes=0)
     replay(training, rows.astype(np.uint32), 0, [1])

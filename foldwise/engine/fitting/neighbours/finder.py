@@ -14,6 +14,10 @@ from foldwise.engine.fitting.neighbours.walk import measure, walk
 SHARED_ENTRIES = 12_000_000
 """At 12 bytes each. A larger table is searched anew for each split."""
 ENTRIES_AT_ONCE = 500_000
+# A search reads all rows. With a smaller share in training, reading only those is quicker.
+SMALLEST_SHARE, SMALLEST_SHARE_ALONE = 0.02, 0.35
+# A scaler's weights must stay within what float32 can hold.
+LARGEST_STRETCH = 1e6
 
 
 class Finder:
@@ -24,11 +28,21 @@ class Finder:
         self.index = index
         self._forget(length=0)
 
-    def prepare(self, queries: Ints, length: int) -> None:
-        """Make the shared lists that these queries lack, if there is room for them."""
+    def prepare(self, training: Training, queries: Ints, k: int) -> bool:
+        """Get ready for a split. False if it is better left to scikit-learn."""
         data = self.geometry.design.data
+        share = int(np.count_nonzero(training.counts)) / data.trainable
+        stretched = training.space.weights > LARGEST_STRETCH * self.index.space.weights
+        if share < SMALLEST_SHARE or stretched.any():
+            return False
+        length = _list_length(k, share, self.geometry.drifting)
         if data.rows * length > SHARED_ENTRIES:
-            return
+            return share >= SMALLEST_SHARE_ALONE
+        self._list(queries, length)
+        return True
+
+    def _list(self, queries: Ints, length: int) -> None:
+        data = self.geometry.design.data
         if length > 1.25 * self.shared.rows.shape[1]:
             self._forget(length)
         lacking, length = queries[np.isnan(self.shared.radius[queries])], self.shared.rows.shape[1]
@@ -53,7 +67,7 @@ class Finder:
     def _search_alone(self, training: Training, queries: Ints, nearest: Nearest) -> None:
         space, k = training.space, nearest.rows.shape[1]
         index = self.index.refilled(self.geometry.design.gaps, space.fills)
-        drift = Drift(space.weights, ratio=1.0, shift=0.0, none=True)
+        drift = Drift(space.weights, ratio=1.0, shift=0.0, steady=np.ones(len(space.hot), bool))
         # Only a crowd of tied rows outlasts the first length.
         for length in (k + 4, 4 * k + 32):
             for places in pieces(np.flatnonzero(~nearest.proven), length):
@@ -80,10 +94,10 @@ def _walk(
     walk(training, lists, drift, queries, lines, places, nearest, *room)
 
 
-def list_length(k: int, share: float, scaled: bool) -> int:
+def _list_length(k: int, share: float, drifting: bool) -> int:
     """Enough to hold k training rows nearly always, if this share of all rows is in training."""
-    length = (k + 2 + 3.5 * math.sqrt(k * (1 - share))) / share
-    return math.ceil(length * (1.3 if scaled else 1))
+    length = (k + 2 + 4.5 * math.sqrt(k * (1 - share))) / share
+    return math.ceil(length * (1.3 if drifting else 1))
 
 
 def pieces(queries: Ints, length: int) -> list[Ints]:

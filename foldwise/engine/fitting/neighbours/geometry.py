@@ -1,13 +1,13 @@
-"""The distance that each training set makes, and how far scikit-learn's arithmetic strays from it."""
+"""The distance that each training set makes, and how far rounding may stray from it."""
 
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
-from foldwise.engine.arrays import Floats, Ints
+from foldwise.engine.arrays import Array, Floats, Ints, Mask
 from foldwise.engine.fitting.design import Columns, Design
-from foldwise.engine.fitting.neighbours.records import Drift, Rounding, Space
+from foldwise.engine.fitting.neighbours.records import Drift, Rounding, Space, Training
 from foldwise.engine.fitting.neighbours.walk import EPSILON
 
 
@@ -20,6 +20,11 @@ class Geometry:
     def gappy(self) -> Ints:
         return np.unique(self.design.gaps[1])
 
+    @property
+    def drifting(self) -> bool:
+        """Whether the distance between two rows depends on the training set."""
+        return self.scaled or bool(len(self.gappy))
+
     @cached_property
     def whole(self) -> bool:
         """Whether every distance is a whole number that float64 computes without rounding."""
@@ -29,15 +34,19 @@ class Geometry:
         return bool(np.einsum("ij,ij->i", numbers, numbers).max() < 2**50)
 
     @cached_property
+    def _complete(self) -> Mask:
+        return np.isin(np.arange(self.design.data.rows), self.design.gaps[0], invert=True)
+
+    @cached_property
     def _overall(self) -> Columns:
         return self.design.columns(np.ones(self.design.data.rows, dtype=np.uint8))
 
     def learn(self, counts: Ints) -> Columns:
         """What the steps learn from a training set, as far as distances depend on it."""
-        depends = self.scaled or len(self.gappy) or self.design.hot.size
+        depends = self.drifting or self.design.hot.size
         return self.design.columns(counts) if depends else self._overall
 
-    def space(self, learnt: Columns) -> Space:
+    def _space(self, learnt: Columns) -> Space:
         weights = learnt.present / learnt.scale**2 if self.scaled else learnt.present * 1.0
         hot = np.ascontiguousarray(self.design.hot).view(np.uint32)
         return Space(self.design.numbers, hot, weights, self._numeric(learnt.mean))
@@ -53,20 +62,23 @@ class Geometry:
         variance = share * (1 - share)
         variance += 4 * np.sqrt(variance / train_size) + 4 / train_size
         scale = np.concatenate([overall.scale[:numeric], np.sqrt(np.minimum(variance, 0.25))])
-        return self.space(Columns(np.ones(len(scale), dtype=bool), overall.mean, scale))
+        return self._space(Columns(np.ones(len(scale), dtype=bool), overall.mean, scale))
 
     def drift(self, space: Space, reference: Space) -> Drift:
         weights, fills = reference.weights, reference.fills
         # No training row has a level that was dropped, so only a query's own can matter.
         matters = space.weights > 0
         matters[: len(fills)] = True
-        ratio = (space.weights[matters] / weights[matters]).min()
-        shift = self._length(space, space.fills - fills)
-        return Drift(
-            weights, float(ratio), shift, not shift and bool((space.weights == weights).all())
-        )
+        ratios = space.weights[matters] / weights[matters]
+        steady = self._complete & (ratios == 1).all()
+        return Drift(weights, float(ratios.min()), self._length(space, space.fills - fills), steady)
 
-    def rounding(self, space: Space, learnt: Columns, rows: int, brute: bool) -> Rounding:
+    def training(self, counts: Ints, labels: Array, learnt: Columns, brute: bool) -> Training:
+        space = self._space(learnt)
+        rounding = self._rounding(space, learnt, int(counts.sum()), brute)
+        return Training(space, rounding, counts, labels.astype(np.float64))
+
+    def _rounding(self, space: Space, learnt: Columns, rows: int, brute: bool) -> Rounding:
         numeric = len(space.fills)
         origin = learnt.mean * self.scaled
         return Rounding(

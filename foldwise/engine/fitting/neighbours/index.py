@@ -12,6 +12,7 @@ from foldwise.engine.fitting.neighbours.walk import measure
 SINGLE_EPSILON = float(np.finfo(np.float32).eps)
 # Squares of larger coordinates could overflow float32.
 LARGEST_COORDINATE = 1e15
+CACHE_LINE = 64
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,7 +30,7 @@ class Index:
         points = np.ascontiguousarray(self.blocks.coordinates[places // BLOCK, :, places % BLOCK])
         rows = np.zeros((len(queries), length), dtype=np.uint32)
         heaps = np.full(rows.shape, np.inf, dtype=np.float32)
-        room = np.empty(BLOCK, dtype=np.float32), np.empty(BLOCK, dtype=np.uint8)
+        room = _aligned(np.zeros(BLOCK, np.float32)), _aligned(np.zeros(BLOCK, np.uint8))
         search(self.blocks, lens, places, points, rows, heaps, *room)
         radius = _radius(heaps[:, 0], points * lens.stretch, self.space.hot.shape[1])
         distances = heaps.astype(np.float64)
@@ -44,7 +45,7 @@ class Index:
         if not len(rows):
             return self
         moves = (fills - self.space.fills) * np.sqrt(self.space.weights[: len(fills)])
-        places, coordinates = self.places[rows], self.blocks.coordinates.copy()
+        places, coordinates = self.places[rows], _aligned(self.blocks.coordinates)
         coordinates[places // BLOCK, columns, places % BLOCK] = moves[columns]
         blocks = self.blocks._replace(coordinates=coordinates, boxes=_boxes(coordinates))
         return Index(self.space._replace(fills=fills), blocks, self.places)
@@ -96,7 +97,16 @@ def _arrange(points: Array, rows: Ints) -> Ints:
 
 
 def _by_block(table: Array, members: Ints) -> Array:
-    return np.ascontiguousarray(table.take(members, axis=0).transpose(0, 2, 1))
+    return _aligned(table.take(members, axis=0).transpose(0, 2, 1))
+
+
+def _aligned(array: Array) -> Array:
+    """A copy that starts on a cache line, so that no vector load straddles two."""
+    room = np.empty(array.nbytes + CACHE_LINE, dtype=np.uint8)
+    start = -room.ctypes.data % CACHE_LINE
+    copy = room[start : start + array.nbytes].view(array.dtype).reshape(array.shape)
+    copy[...] = array
+    return copy
 
 
 def _radius(farthest: Array, points: Array, text_features: int) -> Floats:

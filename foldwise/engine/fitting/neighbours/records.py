@@ -62,8 +62,8 @@ class Drift(NamedTuple):
     """Those that the lists were made with."""
     ratio: float
     shift: float
-    none: bool
-    """Whether the two distances are the same."""
+    steady: Array
+    """(rows,) bool: between two such rows the two distances are the same."""
 
 
 class Rounding(NamedTuple):

@@ -1,4 +1,4 @@
-"""Find candidate neighbours: a brute-force search in float32 that skips blocks which lie too far."""
+"""Find candidate neighbours: a search in float32 that skips the blocks which lie too far."""
 
 import numpy as np
 

@@ -65,7 +65,7 @@ def _replay_ties(
         return
     copies = np.repeat(np.arange(len(training.counts), dtype=np.uint32), training.counts)
     for place in np.flatnonzero(wanted.any(axis=0)):
-        indices = np.flatnonzero(wanted[:, place])
+        indices = np.flatnonzero(wanted[:, place]).tolist()
         picks = replay(training, copies, queries[place], [ballots[index].k for index in indices])
         for index, (rows, distances) in zip(indices, picks, strict=True):
             shares[index, place] = 0

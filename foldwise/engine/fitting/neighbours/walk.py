@@ -53,7 +53,8 @@ def walk(
             if listed >= enough:
                 break
             if counts[row]:
-                distance = listed if drift.none else _distance(space, query, row)
+                steady = drift.steady[query] and drift.steady[row] and not excess
+                distance = listed if steady else _distance(space, query, row)
                 _insert(rows, distances, held, row, distance)
                 held, weight = held + 1, weight + counts[row]
                 if weight >= k:

@@ -25,18 +25,11 @@ SORTING_COST = 40
 
 
 def _accepts(recipe: Recipe) -> bool:
-    return settings_of(recipe.estimator) is not None and not _is_seeded(recipe)
-
-
-def _is_seeded(recipe: Recipe) -> bool:
-    parameters = recipe.estimator.get_params()
-    return any(
-        parameters.get(name) is not None for name in ("random_state", "estimator__random_state")
-    )
+    return settings_of(recipe.estimator) is not None and recipe.estimator.random_state is None
 
 
 def _advice(recipe: Recipe) -> Finding | None:
-    if settings_of(recipe.estimator) is None or not _is_seeded(recipe):
+    if settings_of(recipe.estimator) is None or recipe.estimator.random_state is None:
         return None
     return info(
         "explicit_random_state",
@@ -79,8 +72,8 @@ def _is_sound(training: Training, split: Split, classes: int) -> bool:
     labels = training.labels[training.copies]
     if not len(labels) or not len(training.columns):
         return False
-    too_large = np.isinf(training.features.numbers).any(axis=0)
-    if too_large[training.copies].any() or too_large[split.predict].any():
+    too_large = np.isinf(training.features.numbers)
+    if too_large.any() and too_large[:, np.r_[training.copies, split.predict]].any():
         return False
     if classes:
         return bool(labels.min() < labels.max())
