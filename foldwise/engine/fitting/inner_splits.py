@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
-from sklearn.model_selection import GroupKFold, StratifiedGroupKFold, TimeSeriesSplit
+from sklearn.model_selection import TimeSeriesSplit
 
 from foldwise.contracts.findings import Finding, warning
 from foldwise.engine.arrays import Array, Ints
@@ -81,10 +81,13 @@ def _predicts_every_row(part: Any) -> bool:
 def _folds(folds: int, data: Data, rows: Ints, labels: Array, forward: bool) -> Folds:
     if data.times is not None:
         return _folds_in_time(folds, data, rows, forward)
-    units = rows if data.groups is None else data.groups[rows]
-    folds = min(folds, len(np.unique(units)))
-    splitter = StratifiedGroupKFold(folds) if data.target.classes else GroupKFold(folds)
-    return [(train, test) for train, test in splitter.split(rows, labels, units) if len(test)]
+    together = rows if data.groups is None else data.groups[rows]
+    _, first, units, sizes = np.unique_all(together)
+    # Dealing in order of class and size balances both. StratifiedGroupKFold does a little better,
+    # but takes seconds over the thousands of units in a bootstrap sample.
+    order = np.lexsort((sizes, labels[first]) if data.target.classes else (sizes,))
+    dealt = (order.argsort() % folds)[units]
+    return [(np.flatnonzero(dealt != k), np.flatnonzero(dealt == k)) for k in np.unique(dealt)]
 
 
 def _folds_in_time(folds: int, data: Data, rows: Ints, forward: bool) -> Folds:

@@ -111,10 +111,21 @@ def _grid_points(model: Model, pointer: str, limits: Limits) -> list[Params | No
     if (size := prod(map(len, model.grid.values()))) > limits.max_grid_points:
         detail = f"The grid has {size:,} points, and max_grid_points is {limits.max_grid_points:,}."
         raise Invalid(f"{pointer}/grid", f"{detail} Try fewer values.")
+    _refuse_bulk(model, size, pointer, limits)
     for key, values in model.grid.items():
         _refuse_repeats(values, f"{pointer}/grid/{escaped(key)}")
     points = product(*model.grid.values())
     return [dict(zip(model.grid, values, strict=True)) or None for values in points]
+
+
+def _refuse_bulk(model: Model, points: int, pointer: str, limits: Limits) -> None:
+    """Each point is built and checked whole, so a large model may not have a large grid too."""
+    largest_point = sum(max(len(repr(value)) for value in values) for values in model.grid.values())
+    size = points * (len(repr((model.steps, model.params))) + largest_point)
+    if size > (most := limits.max_request_bytes // 4):
+        detail = f"Written out for each point of its grid, the model takes {size:,} characters."
+        fix = f"The most is {most:,}, a quarter of max_request_bytes. Make either smaller."
+        raise Invalid(pointer, f"{detail} {fix}")
 
 
 def _refuse_repeats(values: list[Any], pointer: str) -> None:

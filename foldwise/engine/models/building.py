@@ -91,13 +91,15 @@ class Built:
         if not isinstance(entries, list) or not entries:
             raise Invalid(pointer, f"Received {shown(entries)}. Write a list of {form}.")
         made: list[tuple[Any, ...]] = []
+        taken = {name, "remainder"}
         for index, entry in enumerate(entries):
             if not isinstance(entry, list) or len(entry) != size or not isinstance(entry[0], str):
                 raise Invalid(f"{pointer}/{index}", f"Received {shown(entry)}. Write {form}.")
-            if "__" in entry[0] or entry[0] in (name, "remainder", *(each[0] for each in made)):
+            if "__" in entry[0] or entry[0] in taken:
                 detail = f"The name {entry[0]!r} is taken, or has '__' in it. Choose another."
                 raise Invalid(f"{pointer}/{index}/0", detail)
             part = self._nested(entry[1], f"{pointer}/{index}/1", _STAND_INS[name])
+            taken.add(entry[0])
             made.append((entry[0], part, *entry[2:]))
         return made
 

@@ -14,6 +14,7 @@ _REMOVE_GAPS = ("KNNImputer", "MissingIndicator", "OneHotEncoder", "TargetEncode
 _FORWARDING = (
     "CalibratedClassifierCV",
     "FeatureUnion",
+    "OneVsRestClassifier",
     "StackingClassifier",
     "StackingRegressor",
     "TransformedTargetRegressor",
@@ -73,10 +74,12 @@ def _is_number(value: Any) -> bool:
 def _allows_gaps(step: Any) -> bool:
     if inner := members(step):
         return all(first_to_refuse_gaps(chain(member)) is None for member in inner)
-    if name_of(step) in ("BaggingClassifier", "BaggingRegressor") and is_estimator(step.estimator):
+    if name_of(step).startswith(("Bagging", "OneVsOne")) and is_estimator(step.estimator):
         return first_to_refuse_gaps(chain(step.estimator)) is None
     if name_of(step).startswith("Dummy"):
         return True
+    if getattr(step, "passthrough", False):
+        return False
     return bool(get_tags(step).input_tags.allow_nan) and name_of(step) != "SimpleImputer"
 
 

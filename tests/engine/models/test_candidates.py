@@ -25,6 +25,10 @@ def spec(name, /, *steps, **params):
     return {"estimator": name, "params": params} | ({"steps": list(steps)} if steps else {})
 
 
+STEPS = [["fill", spec("SimpleImputer", strategy="median")], ["fit", spec("GaussianNB")]]
+IMPUTING = {"estimator": "Pipeline", "params": {"steps": STEPS}}
+
+
 def last_step(model, data=CLEAN):
     return assemble(checked(model, data)[-1], data).steps[-1]
 
@@ -74,6 +78,13 @@ def test_json_stands_in_for_tuples_infinity_and_scoring_functions():
         (spec("RandomForestClassifier", spec("PCA")), [FILLED, ENCODED]),
         (spec("BaggingClassifier"), [ENCODED]),
         (spec("BaggingClassifier", estimator=spec("SVC")), [FILLED, ENCODED]),
+        (spec("OneVsRestClassifier", estimator=IMPUTING), [ENCODED]),
+        (spec("OneVsOneClassifier", estimator=IMPUTING), [ENCODED]),
+        (spec("StackingClassifier", estimators=[["a", IMPUTING]]), [ENCODED]),
+        (
+            spec("StackingClassifier", estimators=[["a", IMPUTING]], passthrough=True),
+            [FILLED, ENCODED],
+        ),
         (spec("XGBClassifier"), [ENCODED]),
         (spec("XGBClassifier", enable_categorical=True), []),
         (spec("LGBMClassifier"), []),

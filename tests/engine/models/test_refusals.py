@@ -86,6 +86,7 @@ REFUSALS = [
     (grid("C", []), "/grid/C", "no values"),
     (grid("C", [1, 2, 1]), "/grid/C/2", "listed twice"),
     (grid("C", list(range(1, 1002))), "/grid", "max_grid_points"),
+    (grid("C", list(range(1, 1000)), steps=[SCALER] * 200), "", "max_request_bytes"),
     (grid("memory", ["x"]), "/grid/memory", "not yours to set"),
     (grid("svc__verbose", [1]), "/grid/svc__verbose", "not yours to set"),
     (grid("steps", [[]]), "/grid/steps", "no parameter"),
