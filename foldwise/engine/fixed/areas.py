@@ -8,8 +8,9 @@ from foldwise.engine.intervals import auc, proportions, quantiles
 from foldwise.engine.intervals.spread import joined
 from foldwise.engine.outcomes import Target
 
-PLENTY = 100
-"""Rows in a class from which the variance that they show can be trusted by itself."""
+PLENTY_OF_ROWS = 100
+PLENTY_OF_MISTAKES = 3
+FREEDOM_TO_BE_NORMAL = 10
 
 
 def delong_variance(influence: Floats, target: Target) -> float:
@@ -20,19 +21,20 @@ def delong_variance(influence: Floats, target: Target) -> float:
 
 
 def roc_area(case: Case) -> Interval:
-    """DeLong's on the logit scale; with few rows in a class, joined with the score interval."""
+    """DeLong's on the logit scale, joined with the score interval if it rests on few rows."""
     positives, negatives = _class_worth(case)
+    variance, quantile = case.spread.variance, case.spread.quantile(case.level)
     if case.units is None and case.target.positive is not None:
         variance = delong_variance(case.influence, case.target)
-        quantile = quantiles.normal(case.level)
-    else:
-        variance, quantile = case.spread.variance, case.spread.quantile(case.level)
-    if not (variance > 0 and 0 < case.value < 1):
-        return Interval(auc.score_interval(case.value, positives, negatives, case.level), "score")
-    limits = auc.logit_interval(case.value, variance, quantile)
-    if min(positives, negatives) >= PLENTY:
-        return Interval(limits, "delong_logit")
+        quantile = (
+            quantile if case.spread.freedom < FREEDOM_TO_BE_NORMAL else quantiles.normal(case.level)
+        )
     on_counts = auc.score_interval(case.value, positives, negatives, case.level)
+    if not (variance > 0 and 0 < case.value < 1):
+        return Interval(on_counts, "score")
+    limits = auc.logit_interval(case.value, variance, quantile)
+    if _is_plenty(min(positives, negatives), min(case.value, 1 - case.value)):
+        return Interval(limits, "delong_logit")
     return Interval(joined(limits, on_counts), "delong_logit_and_score")
 
 
@@ -43,9 +45,14 @@ def precision_area(case: Case) -> Interval:
     if not (case.spread.variance > 0 and 0 < case.value < 1):
         return Interval(on_positives, "wilson")
     limits = auc.logit_interval(case.value, case.spread.variance, case.spread.quantile(case.level))
-    if positives >= PLENTY:
+    if _is_plenty(positives, 1 - case.value):
         return Interval(limits, "logit")
     return Interval(joined(limits, on_positives), "logit_and_wilson")
+
+
+def _is_plenty(rows: float, shortfall: float) -> bool:
+    """Whether a class, and the mistakes in it, are enough to show their own variance."""
+    return rows >= PLENTY_OF_ROWS and rows * shortfall >= PLENTY_OF_MISTAKES
 
 
 def _class_worth(case: Case) -> tuple[float, float]:
@@ -53,5 +60,5 @@ def _class_worth(case: Case) -> tuple[float, float]:
     if (positive := case.target.positive) is not None:
         return float(case.class_worth[positive]), float(case.class_worth[1 - positive])
     worth = case.class_worth[case.class_worth > 0]
-    each = float(len(worth) ** 2 / (2 * np.sum(1 / worth)))
+    each = float(len(worth) ** 2 / np.sum(1 / worth))
     return each, each

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 
 import numpy as np
-from numba import njit
 
 from foldwise.engine.arrays import Array, Floats, Ints
+from foldwise.engine.metrics.compiled import compiled
 
 BATCH_WEIGHTS = 2**19
 BLOCK_BITS = 12
@@ -42,7 +42,7 @@ def cell_counts(sizes: Ints, resamples: int, rng: np.random.Generator) -> Iterat
         yield rng.multinomial(sizes.sum(), sizes / sizes.sum(), batch).astype(np.float64)
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _scatter(counts: Array, sizes: Ints, draws: Ints, seeds: Ints) -> None:
     for resample in range(len(counts)):
         state, start = seeds[resample], 0
@@ -52,7 +52,7 @@ def _scatter(counts: Array, sizes: Ints, draws: Ints, seeds: Ints) -> None:
             start += sizes[index]
 
 
-@njit(cache=True, nogil=True, inline="always")
+@compiled
 def _scatter_block(block: Array, draws: int, state: np.uint64) -> np.uint64:
     mask = np.uint64(len(block) - 1)
     for _ in range(draws // DRAWS_PER_WORD):
@@ -65,7 +65,7 @@ def _scatter_block(block: Array, draws: int, state: np.uint64) -> np.uint64:
     return state
 
 
-@njit(cache=True, nogil=True, inline="always")
+@compiled
 def _split_mix(state: np.uint64) -> tuple[np.uint64, np.uint64]:
     """The next state and 64 random bits of SplitMix64 (Steele, Lea and Flood, 2014)."""
     state += np.uint64(0x9E3779B97F4A7C15)

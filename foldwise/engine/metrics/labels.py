@@ -9,9 +9,9 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
 from foldwise.engine.arrays import Array, Floats
+from foldwise.engine.metrics.compiled import compiled
 from foldwise.engine.metrics.metric import ratio, values_of
 from foldwise.engine.outcomes import Prediction, Target
 
@@ -160,7 +160,7 @@ def cell_slopes(formula: Formula, tally: Tally, positive: int | None) -> Floats:
     return np.asarray(np.diag(slopes[0]) + slopes[1][:, None] + slopes[2])
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _tally_rows(weights: Array, actual: Array, predicted: Array, classes: int) -> Floats:
     tallies = np.zeros((3, len(weights), classes))
     for resample in range(len(weights)):

@@ -40,7 +40,8 @@ def log_losses(target: Target, prediction: Prediction) -> Floats:
 def brier_losses(target: Target, prediction: Prediction) -> Floats:
     probabilities = probabilities_of(prediction)
     if target.positive is not None:
-        return np.square(probabilities[:, target.positive] - (target.values == target.positive))
+        off = probabilities[:, target.positive] - (target.values == target.positive)
+        return np.asarray(off**2)
     errors = probabilities.astype(np.float64)
     errors[np.arange(len(errors)), target.values] -= 1
     return np.asarray(np.einsum("ij,ij->i", errors, errors))

@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
 from foldwise.engine.arrays import Array, Floats, Ints, Mask
+from foldwise.engine.metrics.compiled import compiled
 from foldwise.engine.metrics.metric import Statistic, probabilities_of, ratio
 from foldwise.engine.outcomes import Prediction, Target
 
@@ -115,7 +115,7 @@ class OneAgainstRest:
         return ratio(np.nansum(scores, axis=0), np.isfinite(scores).sum(axis=0))
 
     def influence(self) -> Floats:
-        return np.asarray(sum(each.influence() for each in self.classes)) / len(self.classes)
+        return np.asarray(sum(each.influence() for each in self.classes) / len(self.classes))
 
 
 def ranked(
@@ -141,7 +141,7 @@ def _up_to(places: Ints, size: int, amounts: Floats | None = None) -> Array:
     return np.cumsum(np.bincount(places, amounts, size + 1)[:size])
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _walk_ties(order: Ints, scores: Floats, is_positive: Mask) -> tuple[Ints, ...]:
     ordered, labels = scores[order], is_positive[order]
     count = labels.sum()
@@ -162,7 +162,7 @@ def _walk_ties(order: Ints, scores: Floats, is_positive: Mask) -> tuple[Ints, ..
     return positives, negatives, beaten, matched, first_tied
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _accumulate(weights: Array, rows: Ints, running: Array) -> None:
     total = running[0]
     for place in range(len(rows)):
@@ -170,7 +170,7 @@ def _accumulate(weights: Array, rows: Ints, running: Array) -> None:
         running[place + 1] = total
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _weighted_auc(
     weights: Array, positives: Ints, negatives: Ints, beaten: Ints, matched: Ints, running: Array
 ) -> Floats:
@@ -189,7 +189,7 @@ def _weighted_auc(
     return scores
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _weighted_precision(
     weights: Array, positives: Ints, negatives: Ints, beaten: Ints, first_tied: Ints
 ) -> Floats:

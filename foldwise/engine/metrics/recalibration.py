@@ -67,7 +67,7 @@ class Recalibration:
         fitted = expit(coefficients @ self.design + self.offset)
         spread = weights * np.maximum(fitted * (1 - fitted), SMALLEST_PROBABILITY)
         gradient = self.design @ (weights * (self.is_positive - fitted))
-        return np.linalg.lstsq((self.design * spread) @ self.design.T, gradient)[0]
+        return np.asarray(np.linalg.lstsq((self.design * spread) @ self.design.T, gradient)[0])
 
     def _loss(self, coefficients: Floats, weights: Floats) -> float:
         odds = coefficients @ self.design + self.offset
