@@ -8,7 +8,15 @@ from foldwise.cli.analyses import PANEL
 from foldwise.cli.commands import command
 from foldwise.cli.options import Service
 
-MODELS = {"ridge": "Ridge", "tree": "DecisionTreeRegressor"}
+MODELS = [
+    {"name": "ridge", "estimator": "Ridge"},
+    {"name": "tree", "estimator": "DecisionTreeRegressor"},
+]
+ANALYSES = {
+    "cross_validation": ("Cross-validation: how will they do on new patients?", "rmse"),
+    "decomposition": ("Decomposition: is their error bias or variance?", "mse"),
+    "bootstrap": ("Bootstrap: how flattering is a score on the training rows?", "rmse"),
+}
 INTRODUCTION = (
     "The data: 442 diabetes patients, ten measurements each, and how far the disease had "
     "progressed a year later (Efron, Hastie, Johnstone and Tibshirani, 2004). "
@@ -31,18 +39,10 @@ def demo(service: Service) -> None:
     show(literal(INTRODUCTION))
     with connect_or_start(service) as client:
         dataset = client.upload(_diabetes(), "diabetes.parquet")
-        analyses = [
-            ("Cross-validation: how will they do on new patients?", client.cross_validate, "rmse"),
-            ("Decomposition: is their error bias or variance?", client.decompose, "mse"),
-            (
-                "Bootstrap: how flattering is a score on the training rows?",
-                client.bootstrap,
-                "rmse",
-            ),
-        ]
-        for title, analyse, metric in analyses:
+        for kind, (title, metric) in ANALYSES.items():
             show(Padding(Rule(literal(title, "bold cyan"), align="left"), (1, 0)))
-            show(analyse(dataset, target="progression", models=MODELS, metrics=[metric]))
+            request = {"kind": kind, "dataset": dataset.id, "metrics": [metric]}
+            show(client.run(request | {"target": "progression", "models": MODELS}))
     show(Padding(literal(NEXT), (1, 0, 0, 0)))
 
 

@@ -51,7 +51,8 @@ def gate(
         analysis("How much worse is tolerable. Repeatable.", "--margin", metavar="METRIC=AMOUNT"),
     ] = None,
     require: Annotated[
-        Requirement, analysis("The least verdict that passes. non_inferior by default.")
+        Requirement,
+        analysis("The least that passes: non_inferior (default) or better.", metavar="VERDICT"),
     ] = "non_inferior",
     fit: Annotated[
         bool, analysis("Cross-validate the models, given as for `cv`.", "--fit")

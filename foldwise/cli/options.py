@@ -72,13 +72,25 @@ class Reading:
         bool | None, reading("Whether the first row names the columns.", "--header/--no-header")
     ] = None
     delimiter: Annotated[str | None, reading("The character between cells.")] = None
+    quote: Annotated[str | None, reading("The mark around cells, or none.")] = None
     decimal: Annotated[str | None, reading("The decimal mark: . or ,")] = None
+    day_first: Annotated[
+        bool | None, reading("How to read 01/02/2024.", "--day-first/--month-first")
+    ] = None
     encoding: Annotated[str | None, reading("Such as cp1252. UTF-8 by default.")] = None
     sheet: Annotated[str | None, reading("The sheet of a workbook.")] = None
     skip_rows: Annotated[int | None, reading("Lines to skip before the table.")] = None
-    missing: Annotated[Texts, reading("A spelling of a missing value. Repeatable.")] = None
+    drop_lines: Annotated[
+        list[int] | None, reading("A line to leave out. Repeatable.", metavar="LINE")
+    ] = None
+    keep_totals: Annotated[
+        bool | None, reading("Keep a last row that looks like totals.", "--keep-totals")
+    ] = None
+    missing: Annotated[
+        Texts, reading("A spelling of a missing value. Repeatable.", metavar="TEXT")
+    ] = None
     types: Annotated[
-        Texts, reading("number, text or datetime. Repeatable.", "--type", metavar="COLUMN=TYPE")
+        Texts, reading("number, text or datetime. Repeatable.", "--types", metavar="COLUMN=TYPE")
     ] = None
 
 
@@ -92,7 +104,9 @@ class Question:
     ]
     group: Annotated[str | None, column("Rows with equal values here belong together.")] = None
     time: Annotated[Texts, column("Orders the rows. Repeatable.")] = None
-    metrics: Annotated[Texts, analysis("Such as rmse or roc_auc. Repeatable.", "--metric")] = None
+    metrics: Annotated[Texts, analysis("Such as rmse. Repeatable.", "--metric", metavar="NAME")] = (
+        None
+    )
     positive: Annotated[str | None, analysis("The positive class.", metavar="LABEL")] = None
     level: Annotated[float | None, analysis("Of the intervals. 0.95 by default.")] = None
     seed: Annotated[int | None, analysis("0 by default.")] = None

@@ -30,7 +30,7 @@ def json_or_text(text: str) -> Any:
 
 
 def reading_options(reading: Reading) -> dict[str, Any]:
-    return given(asdict(reading) | {"types": pairs(reading.types, "--type")})
+    return given(asdict(reading) | {"types": pairs(reading.types, "--types")})
 
 
 def resampling(splits: Splits, question: Question) -> dict[str, Any]:

@@ -20,6 +20,7 @@ def _stop_when_input_closes() -> None:
 if __name__ == "__main__":
     signal.signal(signal.SIGTERM, lambda *_: sys.exit())
     with tempfile.TemporaryDirectory(prefix="foldwise-", ignore_cleanup_errors=True) as home:
-        os.environ["FOLDWISE_HOME"] = home
+        # Nothing outlives the home, so no shard is worth waiting for.
+        os.environ.update(FOLDWISE_HOME=home, FOLDWISE_DRAIN_SECONDS="0")
         threading.Thread(target=_stop_when_input_closes, daemon=True).start()
         operate.app(["serve", *sys.argv[1:]])

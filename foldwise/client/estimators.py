@@ -45,10 +45,11 @@ def declare(
 
 def declare_all(models: Models, bare_field: str) -> list[dict[str, Any]]:
     """Models given as a list, or as a dict by name. A bare string is the value of `bare_field`."""
+    one_declared = isinstance(models, Mapping) and "estimator" in models
+    if one_declared or isinstance(models, str) or hasattr(models, "get_params"):
+        raise NotDeclarable("`models` is a list, or a dict by name. Write models=[model].")
     if isinstance(models, Mapping):
         return [_model(model, bare_field) | {"name": name} for name, model in models.items()]
-    if isinstance(models, str) or hasattr(models, "get_params"):
-        raise NotDeclarable("`models` is a list, or a dict by name. Write models=[model].")
     return [_model(model, bare_field) for model in models]
 
 
@@ -76,6 +77,8 @@ def _unrolled(
 ) -> tuple[dict[str, Any], dict[str, list[Any]]]:
     """A pipeline as `steps` and a final estimator, with grid keys for the steps' new names."""
     active = {name: step for name, step in steps if isinstance(step, dict)}
+    if not active:
+        raise NotDeclarable("The pipeline has no estimator.")
     *transformers, final = active.values()
     names = step_names([step["estimator"] for step in active.values()])
     prefixes = dict(zip(active, [*(f"{name}__" for name in names[:-1]), ""], strict=True))
@@ -130,7 +133,7 @@ def _value(value: Any, where: str) -> Any:
     if hasattr(value, "tolist"):
         return _value(value.tolist(), where)
     if isinstance(value, Mapping):
-        return {_key(key): _value(item, f"{where}.{key}") for key, item in value.items()}
+        return {str(key): _value(item, f"{where}.{key}") for key, item in value.items()}
     if isinstance(value, list | tuple | range):
         return [_value(item, _place(where, index, item)) for index, item in enumerate(value)]
     if isinstance(value, float) and not math.isfinite(value):
@@ -140,11 +143,6 @@ def _value(value: Any, where: str) -> Any:
     if inspect.isfunction(value) and _library(value) == "sklearn":
         return value.__name__
     raise _refusal(value, where)
-
-
-def _key(label: Any) -> str:
-    """A key such as a class in `class_weight`, spelt as the service spells labels."""
-    return str(label).lower() if str(label) in ("True", "False") and label in (0, 1) else str(label)
 
 
 def _place(where: str, index: int, item: Any) -> str:

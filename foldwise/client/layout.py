@@ -55,7 +55,7 @@ def number(value: float | None) -> str:
     """Four significant digits, with no exponent for large values."""
     if value is None:
         return "n/a"
-    return f"{value:,.0f}" if 1000 <= abs(value) < 1e12 else f"{value:#.4g}" if value else "0"
+    return f"{value:,.0f}" if 999.95 <= abs(value) < 1e12 else f"{value:#.4g}" if value else "0"
 
 
 def candidate_name(model: str, params: Mapping[str, Any] | None) -> str:

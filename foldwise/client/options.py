@@ -6,7 +6,7 @@ from typing import Any, Literal, TypedDict
 
 from foldwise.client.tables import Table
 from foldwise.contracts.base import Input, Scalar, Task
-from foldwise.contracts.datasets import ColumnType, Dataset
+from foldwise.contracts.datasets import ColumnType, Dataset, Format
 from foldwise.contracts.jobs import Status
 
 Source = Table | Dataset
@@ -15,13 +15,17 @@ Section = Mapping[str, Any] | Input
 
 
 class Reading(TypedDict, total=False):
-    format: str
+    format: Format
     header: bool
     delimiter: str
+    quote: Literal['"', "'", "none"]
     decimal: Literal[".", ","]
+    day_first: bool
     encoding: str
     sheet: str
     skip_rows: int
+    drop_lines: Sequence[int]
+    keep_totals: bool
     missing: Sequence[str]
     types: Mapping[str, ColumnType]
 
@@ -95,7 +99,7 @@ class Filters(TypedDict, total=False):
 
 
 class JobFilters(Filters, total=False):
-    status: Status
+    status: Status | Sequence[Status]
     kind: str
 
 
@@ -105,3 +109,4 @@ class EstimateFilters(Filters, total=False):
     quantity: str
     slice_column: str
     slice_value: str
+    order: Literal["asc", "desc"]

@@ -41,8 +41,7 @@ class Report(reports.Report):
 
     def to_pandas(self, part: Literal["estimates", "comparisons"] = "estimates") -> "pd.DataFrame":
         """One row each. A grid's parameters become `param_NAME` columns, as in `cv_results_`."""
-        record = {"estimates": Estimate, "comparisons": Comparison}[part]
-        return frame(getattr(self, part), record)
+        return frame(getattr(self, part), Comparison if part == "comparisons" else Estimate)
 
     def to_html(self) -> str:
         """The tables as an HTML fragment. `Client.export` gives a whole page, with charts."""

@@ -1,6 +1,5 @@
 """Datasets, jobs and estimates: the API's routes as methods."""
 
-import json
 import math
 import os
 import time
@@ -77,7 +76,7 @@ class Resources:
     def upload(self, table: Table, name: str | None = None, **options: Unpack[Reading]) -> Dataset:
         """Store a table. `name` is its file name; the options settle how a file is read."""
         form = {
-            option: json.dumps(dict(value)) if isinstance(value, Mapping) else value
+            option: value if isinstance(value, str) else to_json(value, fallback=_as_list)
             for option, value in options.items()
             if value is not None
         }

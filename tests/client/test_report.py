@@ -1,0 +1,81 @@
+import math
+
+import pytest
+
+from foldwise import ClientError
+from foldwise.client.layout import number
+from tests.client.support import report_with
+
+AWKWARD = "[red]x[/b] :smile: <img src=x> \x1b[2J\x9b\u202e\r"
+
+
+def report_with_text(text):
+    estimate = {"model": text, "slice": {text: text}, "params": {"p": text}, "reason": text}
+    return report_with(
+        [estimate | {"value": None}],
+        [{"baseline": text, "verdict": "inconclusive"}],
+        summary=text,
+        findings=[{"code": "code", "severity": "warning", "message": text}],
+        details={"estimand": text},
+    )
+
+
+def test_users_text_is_neither_markup_nor_an_escape():
+    text = str(report_with_text(AWKWARD))
+    assert text.startswith(r"[red]x[/b] :smile: <img src=x> \x1b[2J\x9b\u202e\r")
+    assert not set(text) & set("\x1b\x9b\u202e\r\N{SMILING FACE WITH OPEN MOUTH AND SMILING EYES}")
+
+
+def test_other_scripts_are_printed_as_they_are():
+    assert str(report_with_text("größe 企鹅")).startswith("größe 企鹅")
+
+
+def test_users_text_is_not_html():
+    html = report_with_text(AWKWARD)._repr_html_()
+    assert "<img" not in html
+    assert html.count("&lt;img src=x&gt;") == 9
+
+
+def test_an_undefined_number_shows_its_reason():
+    text = str(report_with([{"value": None, "reason": "One class only."}]))
+    assert "n/a" in text
+    assert "(1) One class only." in text
+
+
+def test_a_prompt_shows_the_start_of_a_long_report_and_print_shows_all():
+    report = report_with([{"model": f"m{index}", "value": 1} for index in range(100)])
+    assert "m99" in str(report)
+    assert "m99" not in repr(report)
+    assert "40 more rows" in repr(report)
+
+
+def test_a_frame_has_columns_for_grid_points_and_slices():
+    frame = report_with(
+        [
+            {"params": {"alpha": 1}, "value": 0.5},
+            {"params": {"alpha": 2}, "slice": {"sex": None}, "value": None},
+        ]
+    ).to_pandas()
+    assert frame.param_alpha.tolist() == [1, 2]
+    assert frame.slice_column.notna().tolist() == [False, True]
+    assert frame.value[0] == 0.5
+    assert math.isnan(frame.low[0])
+
+
+def test_an_empty_frame_still_has_its_columns():
+    assert {"difference", "verdict"} <= set(report_with().to_pandas("comparisons"))
+
+
+def test_an_ambiguous_estimate_says_what_to_choose_by():
+    report = report_with([{"value": 1}, {"value": 2, "quantity": "train"}])
+    assert report.estimate(quantity="train").value == 2
+    with pytest.raises(ClientError, match=r"2 estimates .* quantity: 'test', 'train'"):
+        report.estimate(metric="accuracy")
+
+
+@pytest.mark.parametrize(
+    ("value", "text"),
+    [(0, "0"), (0.95, "0.9500"), (-12.345678, "-12.35"), (68912.3, "68,912"), (999.96, "1,000")],
+)
+def test_numbers_are_short(value, text):
+    assert number(value) == text
