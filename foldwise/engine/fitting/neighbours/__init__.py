@@ -73,10 +73,11 @@ class _Neighbours:
         ballots, whole = {}, self.finder.geometry.whole
         for index, model in enumerate(self.models):
             by_distance, brute = model.weights == "distance", _is_brute(model, rows, width)
+            rounded = brute and not whole
             # Brute force puts a row a rounding error away from itself, and weighs it by that.
-            blurred = by_distance and brute and not whole and split.counts[split.predict].any()
+            blurred = by_distance and rounded and split.counts[split.predict].any()
             if model.n_neighbors <= rows and not blurred:
-                ballots[index] = Ballot(model.n_neighbors, by_distance, brute and whole)
+                ballots[index] = Ballot(model.n_neighbors, by_distance, brute and whole, rounded)
         return ballots
 
     def _settle(
@@ -126,7 +127,7 @@ def _warm_up() -> None:
     training = geometry.training(counts, rows, geometry.learn(counts), brute=True)
     index = build_index(training.space)
     assert index is not None
-    cast_votes(Finder(geometry, index), training, rows, [Ballot(1, False, True)], classes=0)
+    cast_votes(Finder(geometry, index), training, rows, [Ballot(1, False, True, False)], classes=0)
     replay(training, rows.astype(np.uint32), 0, [1])
 
 

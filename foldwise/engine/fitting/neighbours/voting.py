@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from sklearn import get_config
 
 from foldwise.engine.arrays import Array, Floats, Ints, Mask
 from foldwise.engine.fitting.neighbours.finder import Finder, pieces, replay
@@ -23,6 +24,8 @@ class Ballot:
     by_distance: bool
     replayable: bool
     """Whether scikit-learn would search by brute force, on distances that are exact."""
+    rounded: bool
+    """Whether it would search by brute force, on distances that are not."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,6 +52,8 @@ def cast_votes(
     for index, ballot in enumerate(ballots):
         if classes and ballot.by_distance:
             unsettled[index] |= _too_close(shares[index])
+        if ballot.rounded:
+            unsettled[index] = _whole_chunks(unsettled[index])
     return [Votes(*each) for each in zip(shares, unsettled, strict=True)]
 
 
@@ -71,6 +76,12 @@ def _replay_ties(
             shares[index, place] = 0
             _vote(training, rows, distances, ballots[index], shares[index, place : place + 1])
     unsettled[wanted] = False
+
+
+def _whole_chunks(unsettled: Mask) -> Mask:
+    """How a matrix product rounds, and so breaks a tie, depends on a row's place in its chunk."""
+    chunks = np.arange(len(unsettled)) // get_config()["pairwise_dist_chunk_size"]
+    return np.isin(chunks, chunks[unsettled])
 
 
 def _too_close(shares: Floats) -> Mask:
