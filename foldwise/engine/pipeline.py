@@ -122,7 +122,7 @@ def _fitter(prepared: Prepared, indices: range) -> Fitter:
         prepared.latest_fitter[indices] = fitting.make_fitter(
             study.data,
             study.candidates[indices.start : indices.stop],
-            probe=lambda: prepared.plan.splits(0)[0],
+            probe=lambda: max(prepared.plan.splits(0), key=lambda split: int(split.counts.sum())),
             fast=study.request.fitter == "auto",
         )
     return prepared.latest_fitter[indices]
@@ -168,7 +168,13 @@ def _context(prepared: Prepared, collected: dict[int, Collected], evaluations: i
 
 
 def _warnings_first(findings: list[Finding]) -> list[Finding]:
-    return sorted(dict.fromkeys(findings), key=lambda finding: finding.severity != "warning")
+    """A finding that a kind has added to stands in for the shorter one."""
+    whole = [
+        finding
+        for finding in dict.fromkeys(findings)
+        if not any(other.message.startswith(f"{finding.message} ") for other in findings)
+    ]
+    return sorted(whole, key=lambda finding: finding.severity != "warning")
 
 
 def run(prepared: Prepared) -> Summary:

@@ -51,12 +51,19 @@ def make_study(
             _check_candidate(candidate, data, f"/models/{index}", limits)
     metrics = _metrics(request, data, candidates)
     _check_compare(request, metrics)
-    filled: dict[str, Any] = {"task": data.target.task, "metrics": [each.name for each in metrics]}
-    if data.target.positive is not None and request.positive is not None:
-        filled["positive"] = data.target.classes[data.target.positive]
-    return Study(
-        request.model_copy(update=filled), table, test_table, data, candidates, metrics, limits
-    )
+    resolved = request.model_copy(update=_settled(data, metrics))
+    return Study(resolved, table, test_table, data, candidates, metrics, limits)
+
+
+def _settled(data: Data, metrics: Sequence[Metric]) -> dict[str, Any]:
+    """Workers start from the resolved request, and must come to the same study and findings."""
+    target = data.target
+    doubted = any(finding.code == "few_target_values" for finding in data.findings)
+    return {
+        "task": None if doubted else target.task,
+        "positive": None if target.positive is None else target.classes[target.positive],
+        "metrics": [metric.name for metric in metrics],
+    }
 
 
 def unavailable_metrics(study: Study[Any]) -> list[Finding]:

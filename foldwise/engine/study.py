@@ -1,7 +1,7 @@
 """A request made ready to run, and the four steps that a kind of job supplies."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Generic, TypeVar
 
 from foldwise.contracts.findings import Finding
@@ -31,6 +31,9 @@ class Study(Generic[Request]):
 
     def metrics_of(self, candidate: Candidate) -> list[Metric]:
         return [metric for metric in self.metrics if metric.needs in candidate.outputs]
+
+    def with_request(self, request: Any) -> "Study[Request]":
+        return replace(self, request=request)
 
     @property
     def outputs(self) -> Outputs:

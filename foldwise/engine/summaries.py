@@ -98,8 +98,9 @@ def describe_comparison(comparisons: Sequence[Comparison], best: Estimate) -> st
         for column, value in (each.slice or {}).items()
     ]
     exceptions = f", and is worse where {' or '.join(worse[:3])}" if worse else ""
+    rival = title_of(shown.baseline, shown.baseline_params)
     return (
-        f"{title(shown)} {VERDICTS[shown.verdict]} {title_of(shown.baseline, shown.baseline_params)} "
+        f"{title(shown)} {VERDICTS[shown.verdict]} {rival} "
         f"(difference {number(shown.difference or 0)}{span})"
         f"{exceptions if shown.verdict != 'worse' else ''}."
     )

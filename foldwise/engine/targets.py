@@ -230,25 +230,34 @@ def _positive(
                 f"`positive` is for two classes, and there are {len(classes)}: {_listed(classes)}.",
             )
         return None, []
+    usual = _conventional_positive(classes)
+    rarer = int(counts[1] <= counts[0])
     if request.positive is not None:
-        if (index := label_index(classes, request.positive)) is None:
+        if (positive := label_index(classes, request.positive)) is None:
             given = text_of(request.positive)
             raise Invalid("/positive", f"{given!r} is not a class. {suggest(given, classes)}")
-        return index, []
-    for negative, positive in CONVENTIONS:
-        if None not in (label_index(classes, negative), label_index(classes, positive)):
-            return label_index(classes, positive), []
-    if request.kind == "predictions":
+    elif usual is None and request.kind == "predictions":
         raise Invalid(
             "/positive",
             f"The labels do not say which class is positive. Set `positive` to {classes[0]!r} or "
             f"{classes[1]!r}.",
         )
-    rarer = int(counts[1] <= counts[0])
-    message = (
-        f"{classes[rarer]!r} was taken as positive, being no more common than the other class."
-    )
-    return rarer, [info("positive_class", f"{message} Set `positive` to choose.")]
+    else:
+        positive = rarer if usual is None else usual
+    if usual is not None or positive != rarer or request.kind == "predictions":
+        return positive, []
+    message = f"The positive class is {classes[rarer]!r}, the rarer. `positive` can name the other."
+    return positive, [info("positive_class", message)]
+
+
+def _conventional_positive(classes: tuple[str, ...]) -> int | None:
+    for negative, positive in CONVENTIONS:
+        if (
+            label_index(classes, negative) is not None
+            and label_index(classes, positive) is not None
+        ):
+            return label_index(classes, positive)
+    return None
 
 
 def _listed(labels: Sequence[str]) -> str:

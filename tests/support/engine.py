@@ -35,7 +35,10 @@ def table(source):
 
 def prepare(request, source, test=None):
     request = REQUEST.validate_python(request | ({"test_dataset": "test"} if test else {}))
-    return pipeline.prepare(request, table(source), table(test), Limits())
+    tables = table(source), table(test)
+    # As in the service: the gateway resolves the request, and a worker starts from the result.
+    resolved = pipeline.prepare(request, *tables, Limits()).request
+    return pipeline.prepare(REQUEST.validate_json(resolved.model_dump_json()), *tables, Limits())
 
 
 def evaluate(request, source, test=None):

@@ -99,7 +99,7 @@ def _within_repeats(differences: Floats) -> float:
 
 
 def posterior(difference: Sample, metric: Metric, request: BaseRequest) -> Posterior | None:
-    """The correlated t of Corani and Benavoli (2015), with the margin as the region of equivalence."""
+    """The correlated t of Corani and Benavoli (2015). The margin bounds equivalence."""
     if not difference.variance > 0 or metric.direction == 0:
         return None
     margin = request.compare.margins.get(metric.name, DEFAULT_EQUIVALENCE.get(metric.name, 0.0))

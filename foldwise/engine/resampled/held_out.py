@@ -56,6 +56,11 @@ class Layout:
         return self.splits[self.edges[:-1]]
 
     @cached_property
+    def places(self) -> dict[str, Array]:
+        repeat, fold = np.divmod(self.splits, self.design.folds)
+        return {"repeat": repeat.astype(np.int16), "fold": fold}
+
+    @cached_property
     def pools(self) -> list[slice]:
         """The stretches that are scored as one: each repeat of folds, or else everything."""
         repeated = isinstance(self.design.scheme, KFold)
@@ -112,6 +117,11 @@ def restore(layout: Layout, partial: Partial, name: str = "test") -> HeldOut:
     return HeldOut(
         layout if fitted.all() else layout.take(fitted[layout.splits]), Prediction(**parts)
     )
+
+
+def held_out_of(layout: Layout, predictions: Sequence[Prediction | None]) -> HeldOut:
+    """From a prediction for each split of the layout's design."""
+    return restore(layout, Partial(stacks=keep(predictions)))
 
 
 def split_scores(metric: Metric, held_out: HeldOut) -> Floats:

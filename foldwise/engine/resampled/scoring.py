@@ -16,6 +16,7 @@ from foldwise.contracts.resampling import Forward, LeaveOneOut
 from foldwise.engine import comparisons, fixed
 from foldwise.engine.arrays import Floats, defined
 from foldwise.engine.calibration import reliability
+from foldwise.engine.columns import dense_codes
 from foldwise.engine.fits import Candidate
 from foldwise.engine.gaps import largest_gaps
 from foldwise.engine.metrics import Metric, confusion
@@ -67,6 +68,15 @@ def assess(
     for candidate, each in zip(study.candidates, held_out, strict=True):
         results += Results(details=_class_details(study, candidate, each))
     return replace(results, comparisons=comparisons.with_holm(results.comparisons))
+
+
+def without_options(study: Study[Any]) -> Study[Any]:
+    """For scoring on other splits than those that the request's method and test were meant for."""
+    interval = study.request.interval.model_copy(update={"method": "auto"})
+    compare = study.request.compare.model_copy(update={"test": "auto"})
+    return study.with_request(
+        study.request.model_copy(update={"interval": interval, "compare": compare})
+    )
 
 
 def mean_train_size(design: Design) -> int:
@@ -204,7 +214,10 @@ def _class_details(study: Study[Any], candidate: Candidate, held_out: HeldOut) -
     # Each row counts once, or repeats would narrow the bins' intervals.
     once = np.unique(layout.rows[layout.pools[0]], return_index=True)[1]
     level = study.request.interval.level
-    bins = reliability(candidate, layout.target.take(once), prediction.take(once), level)
+    groups = (
+        None if study.data.groups is None else dense_codes(study.data.groups[layout.rows[once]])
+    )
+    bins = reliability(candidate, layout.target.take(once), prediction.take(once), level, groups)
     return Details(confusion=[matrix], reliability=bins)
 
 

@@ -30,7 +30,7 @@ def choose_design(study: Study[Any], scheme: Scheme | None) -> Design:
     if isinstance(scheme, Predefined):
         return _predefined(study, pool, scheme)
     design = design_for(pool, scheme, study.request.seed)
-    return replace(design, findings=_rare_class_findings(data, pool, scheme, design))
+    return replace(design, findings=_rare_class_findings(data, pool, design))
 
 
 def design_for(pool: Pool, scheme: Scheme | None, seed: int) -> Design:
@@ -83,9 +83,7 @@ def _default_folds(pool: Pool) -> int:
     return min(folds, pool.units)
 
 
-def _rare_class_findings(
-    data: Data, pool: Pool, asked: Scheme | None, design: Design
-) -> tuple[Finding, ...]:
+def _rare_class_findings(data: Data, pool: Pool, design: Design) -> tuple[Finding, ...]:
     if pool.classes is None or not isinstance(design.scheme, KFold):
         return ()
     sizes = np.bincount(pool.classes)
@@ -98,8 +96,8 @@ def _rare_class_findings(
             "lack it; a score that needs it is undefined there, and is counted and left out."
         )
         return (warning("rare_class", message),)
-    if size < 5 and getattr(asked, "folds", None) is None:
-        message = f"{fact}, so the folds were lowered to {design.folds} to put it in each."
+    if size < 5:
+        message = f"{fact}, so the folds are as few as {design.folds}, which puts it in each."
         return (info("rare_class", message),)
     return ()
 
