@@ -19,8 +19,9 @@ import pyarrow.csv
 from foldwise.contracts.datasets import ReadAs, ReadOptions
 from foldwise.contracts.limits import Limits
 from foldwise.contracts.problems import Invalid, TooLarge
-from foldwise.tables.dialects import WHITESPACE, Dialect, Record, find_dialect, usual_width
+from foldwise.tables.dialects import WHITESPACE, Dialect, Record, usual_width
 from foldwise.tables.layout import SAMPLE_ROWS, Layout, find_layout
+from foldwise.tables.sniffing import find_dialect
 from foldwise.tables.source import Batch, Row, Source, batch_bytes, batched, check_shape, shown
 from foldwise.tables.text import encoding_of, lines_of, open_text, undecodable
 

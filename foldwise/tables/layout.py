@@ -3,21 +3,16 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import pairwise
 
 from foldwise.contracts.datasets import ReadOptions
 from foldwise.contracts.findings import Finding, info
 from foldwise.contracts.problems import Invalid
-from foldwise.tables.dialects import usual_width
 from foldwise.tables.gaps import USUAL_GAPS
+from foldwise.tables.headers import VALUE, Body, Cells
 from foldwise.tables.source import Row, shown
 
 SAMPLE_ROWS = 120
 MOST_NOTES = 50
-VALUE = re.compile(r"[-+\u2212($€£]*[.,]?\d|[A-Za-z]{3,9}\.? \d\d?, \d{4}|[-+]?inf$", re.IGNORECASE)
-"""How a number or a date starts, and a name seldom does."""
-
-Cells = list[str]
 
 
 @dataclass(frozen=True)
@@ -36,8 +31,10 @@ def find_layout(sample: Sequence[Row], options: ReadOptions, unit: str) -> Layou
     if not lines:
         raise Invalid("/file", "The file has no rows, or `skip_rows` passes over all of them.")
     rows = [trimmed[line] for line in lines]
-    body = _Body.of(rows, {"", *USUAL_GAPS, *(options.missing or ())})
-    top = 0 if options.skip_rows is not None else _top(rows, body, options.header)
+    body = Body.of(rows, {"", *USUAL_GAPS, *(options.missing or ())})
+    top = 0
+    if options.skip_rows is None:
+        top = _below_an_empty_line(rows, lines, body) or _top(rows, body, options.header)
     header = options.header if options.header is not None else body.is_header(rows[top])
     unexplained = [row for row in rows[:top] if not re.match(r"#|%|sep=", _first(row))]
     if options.header is None and (header is None or (unexplained and not header)):
@@ -63,80 +60,20 @@ def find_layout(sample: Sequence[Row], options: ReadOptions, unit: str) -> Layou
     return Layout(lines[top], rows[top] if header else None, len(rows[top]), findings)
 
 
-@dataclass(frozen=True)
-class _Body:
-    """The lower rows of the sample, which are surely data, to compare the upper ones with."""
-
-    rows: list[Cells]
-    width: int
-    gaps: set[str]
-    columns: dict[int, Cells]
-    """The cells that hold something, of the first and last columns."""
-    valued: list[int]
-    """Which of those columns hold numbers or dates."""
-
-    @classmethod
-    def of(cls, rows: list[Cells], gaps: set[str]) -> "_Body":
-        width = usual_width(rows)
-        lower = [row for row in rows[max(1, len(rows) // 2) :][-30:] if len(row) == width]
-        ends = sorted({*range(width)[:40], *range(width)[-40:]})
-        columns = {at: [row[at] for row in lower if row[at] not in gaps] for at in ends}
-        valued = [
-            at
-            for at, cells in columns.items()
-            if 2 * sum(bool(VALUE.match(cell)) for cell in cells) > len(cells)
-        ]
-        return cls(lower, width, gaps, columns, valued)
-
-    def over_values(self, row: Cells) -> tuple[dict[int, str], int]:
-        """The values of this row that stand in columns of values, and how many words do."""
-        cells = {at: row[at] for at in self.valued if at < len(row) and row[at] not in self.gaps}
-        values = {at: cell for at, cell in cells.items() if VALUE.match(cell)}
-        return values, len(cells) - len(values)
-
-    def is_header(self, row: Cells) -> bool | None:
-        """None if it could be either."""
-        values, words = self.over_values(row)
-        if not values:
-            return bool(words) or not self._recurs(row)
-        if words >= len(values) or self._counts_columns(values, bool(words)):
-            return True
-        if not words and not any(re.search("[a-z]{2}", cell) for cell in values.values()):
-            return False
-        # Names such as `1st` start like values, but unlike the values below them.
-        unlike = [_shape(cell) not in map(_shape, self.columns[at]) for at, cell in values.items()]
-        return True if all(unlike) else (None if words else False)
-
-    def _recurs(self, row: Cells) -> bool:
-        others = [other for other in self.rows if other != row]
-        shared = [at for at in self.columns if at < len(row) and row[at]]
-        again = sum(any(other[at] == row[at] for other in others) for at in shared)
-        return bool(self.rows) and 2 * again >= len(shared) + 1
-
-    def _counts_columns(self, values: dict[int, str], beside_words: bool) -> bool:
-        """Whether these are names such as 0, 1, 2 or 2021, 2022, 2023."""
-        if len(values) < 2 or not all(re.fullmatch(r"\d{1,9}", cell) for cell in values.values()):
-            return False
-        counted = [(at, int(cell)) for at, cell in values.items()]
-        steps = {
-            (late - early) / (end - start) for (start, early), (end, late) in pairwise(counted)
-        }
-        if len(steps) > 1 or min(steps) <= 0:
-            return False
-        unlike = all(
-            _shape(cell, digits=True)
-            not in {_shape(each, digits=True) for each in self.columns[at]}
-            for at, cell in values.items()
-        )
-        telling = len(self.rows) > 1 and (counted[0][1] == 0 or counted[0][1] > 1900)
-        return beside_words or (unlike and telling) or (counted[0][1] == 0 and len(values) > 3)
+def _below_an_empty_line(rows: list[Cells], lines: list[int], body: Body) -> int:
+    """A header that is set off from notes which have as many cells as the table; else 0."""
+    for at in range(1, min(len(rows) - 1, MOST_NOTES)):
+        values, words = body.over_values(rows[at - 1])
+        if values and not words:
+            break
+        set_off = lines[at] > lines[at - 1] + 1 and lines[at + 1] == lines[at] + 1
+        named = len(rows[at]) == _filled(rows[at]) == body.width
+        if set_off and named and body.valued and body.over_values(rows[at])[1] == len(body.valued):
+            return 0 if rows[at] in rows[:at] or not body.over_values(rows[at + 1])[0] else at
+    return 0
 
 
-def _shape(cell: str, digits: bool = False) -> str:
-    return re.sub(r"\d" if digits else r"\d+", "0", re.sub(r"[^\W\d]+", "a", cell.lstrip("-")))
-
-
-def _top(rows: list[Cells], body: _Body, header: bool | None) -> int:
+def _top(rows: list[Cells], body: Body, header: bool | None) -> int:
     """The first row that is no title or note. A row that may be data is never passed over."""
     used = max(map(_filled, body.rows), default=0)
     for at, row in enumerate(rows[:MOST_NOTES]):
@@ -145,7 +82,7 @@ def _top(rows: list[Cells], body: _Body, header: bool | None) -> int:
     return 0
 
 
-def _is_note(row: Cells, body: _Body, used: int) -> bool:
+def _is_note(row: Cells, body: Body, used: int) -> bool:
     filled = _filled(row)
     if re.match(r"sep=.?$", row[0], re.IGNORECASE):
         return True
@@ -160,7 +97,7 @@ def _is_note(row: Cells, body: _Body, used: int) -> bool:
     return sparse or (misfit and not values)
 
 
-def _reclaimed(rows: list[Cells], at: int, body: _Body, header: bool | None) -> int:
+def _reclaimed(rows: list[Cells], at: int, body: Body, header: bool | None) -> int:
     """Step back over rows that only looked like notes."""
     above = [
         index
@@ -171,7 +108,9 @@ def _reclaimed(rows: list[Cells], at: int, body: _Body, header: bool | None) -> 
     if not above:
         return at
     if header is not False and body.is_header(rows[at]):
-        # An earlier, narrower header: the file gained columns along the way.
+        # Data or an earlier, narrower header: the file gained columns along the way.
+        if any(len(rows[index]) > 1 and all(map(VALUE.match, rows[index])) for index in above):
+            return above[0]
         narrower = (index for index in above if rows[index] == rows[at][: len(rows[index])])
         return next(narrower, at if body.valued or len(rows[above[0]]) != body.width else above[0])
     headers = [index for index in above if body.is_header(rows[index])]

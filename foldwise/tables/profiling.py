@@ -48,6 +48,7 @@ class Tally:
         self.schema = pa.schema([(evidence[at].name, readings[at].type) for at in kept])
         self.rows = 0
         self.first: pa.Table | None = None
+        self.last_row: pa.Table | None = None
         self.totals = Totals()
         self.written: dict[int, set[str]] = {
             at: set()
@@ -62,6 +63,7 @@ class Tally:
         self.rows += len(table)
         if self.first is None:
             self.first = table
+        self.last_row = table.slice(len(table) - 1)
         if self.source.typed_by_hand:
             self.totals.note_rows(table.to_batches()[0].columns, batch.lines)
         for at, seen in list(self.written.items()):
@@ -84,7 +86,7 @@ class Tally:
             rows=self.rows,
             columns=columns,
             read_as=self._read_as(options),
-            findings=[*self.source.findings, *_capped(self._findings(columns))],
+            findings=[*self.source.findings, *_capped(self._findings(columns, options))],
             preview=_preview(self.first),
         )
 
@@ -131,7 +133,22 @@ class Tally:
         }
         return self.source.read_as.model_copy(update=decisions)
 
-    def _findings(self, columns: list[Column]) -> Iterator[Finding]:
+    def _shape_findings(self, options: ReadOptions) -> Iterator[Finding]:
+        assert self.last_row is not None
+        first, *others = self.last_row.columns
+        if not others and self.source.read_as.delimiter and not options.delimiter:
+            yield warning("one_column", "One column was found. If there are more, set `delimiter`.")
+        if len(others) > 1 and first.type == TEXT and all(each.null_count for each in others):
+            unit, line = self.source.unit, self.totals.last_line
+            yield warning(
+                "possible_note",
+                f"The last {unit} holds only {shown(str(first[0]))}. If that is a note and no row "
+                f"of data, set `drop_lines` to [{line}].",
+            )
+
+    def _findings(self, columns: list[Column], options: ReadOptions) -> Iterator[Finding]:
+        if self.source.typed_by_hand:
+            yield from self._shape_findings(options)
         for at, column, reading in zip(self.kept, columns, self.readings, strict=True):
             if reading.finding:
                 yield reading.finding

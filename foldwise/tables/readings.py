@@ -1,6 +1,5 @@
 """The ways to read a column's cells, and the conversion that each one stands for."""
 
-import unicodedata
 from dataclasses import dataclass
 
 import pyarrow as pa
@@ -10,6 +9,7 @@ from foldwise.contracts.findings import Finding
 from foldwise.tables import numbers
 from foldwise.tables.dates import TIMESTAMP, to_timestamps
 from foldwise.tables.gaps import Gaps
+from foldwise.tables.source import composed
 
 WHOLE, REAL, TEXT = pa.int64(), pa.float64(), pa.string()
 CODE = "0[0-9]+"
@@ -80,10 +80,7 @@ def _numbers(cells: pa.Array, reading: Reading, gaps: Gaps) -> pa.Array | None:
 
 
 def _composed(text: pa.Array) -> pa.Array:
-    """A no-break space, or an accent stored apart from its letter, must not make a new level."""
     if not pc.string_is_ascii(text).false_count:
         return text
     encoded = text.dictionary_encode()
-    spaced = pc.replace_substring(encoded.dictionary, "\u00a0", " ")
-    levels = [unicodedata.normalize("NFC", level) for level in spaced.to_pylist()]
-    return pa.array(levels, TEXT).take(encoded.indices)
+    return pa.array(map(composed, encoded.dictionary.to_pylist()), TEXT).take(encoded.indices)

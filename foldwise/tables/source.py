@@ -64,7 +64,8 @@ class Source:
 def column_names(source: Source) -> list[str]:
     positions: dict[str, int] = {}
     for position, written in enumerate(source.header, 1):
-        name = unicodedata.normalize("NFC", written.strip()) or f"column{position}"
+        # A request spells its inline columns its own way, and must find them again.
+        name = (written if source.inline else composed(written)).strip() or f"column{position}"
         if len(name) > LONGEST_NAME or "\0" in name:
             raise Invalid(
                 source.pointer,
@@ -85,6 +86,11 @@ def column_names(source: Source) -> list[str]:
             )
         positions[name] = position
     return list(positions)
+
+
+def composed(text: str) -> str:
+    """A no-break space, or an accent stored apart from its letter, must not make a new word."""
+    return unicodedata.normalize("NFC", text).replace("\u00a0", " ")
 
 
 def batch_bytes(width: int) -> int:

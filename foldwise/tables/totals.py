@@ -11,7 +11,10 @@ from numpy.typing import NDArray
 from foldwise.contracts.problems import Invalid
 from foldwise.tables.source import Batch, Source
 
-TOTAL_LABEL = r"(?i:(?:grand |sub-? ?)?totals?|sum|summe|gesamt|totale?|totaal|合计|合計|итого):?"
+TOTAL_LABEL = (
+    r"(?i:(?:grand |sub-? ?)?totals?|sum|average|mean"
+    r"|summe|gesamt|totale?|totaal|合计|合計|итого):?"
+)
 MOST_SUSPECTS = 100
 
 

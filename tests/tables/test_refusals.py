@@ -26,6 +26,7 @@ def with_line(line, at=20):
         ("Source: our own", 32, "Line 32 has 1 cell where"),
         (HEADER.strip(), 20, "Line 20 repeats the header"),
         ("Total,450,8555", 32, "Line 32 is a totals row"),
+        ("Average,15,285.2", 32, "Line 32 is a totals row"),
         (",450,8555", 32, "Line 32 is a totals row"),
         ("Subtotal,50,285", 12, "Line 12 is a totals row"),
         ("item,about 3,4", 20, "'about 3' at line 20"),
@@ -57,6 +58,9 @@ def test_a_bad_line_is_named_and_can_be_dropped(line, at, cause):
         ("a b c\n1 2 3\n4 5 6\n10 2\n7 8 9\n", "Line 4 has 2 cells"),
         ("a,b\n" + "1,2\n" * 20 + "1,2,3\n" * 90, "Line 22 has 3 cells"),
         ("a,b\n1,2\n3,4\na,b,c,d,e\n" + "1,2,3,4,5\n" * 9, "Line 4 has 5 cells"),
+        ("a,b\n1,2\n3,4\nx,a,b,c,d\n" + "1,2,3,4,5\n" * 9, "Line 4 has 5 cells"),
+        ("oops,1.5,a\n" + "1,2.5,a\n" * 5, "Set `header`"),
+        ("0,1,2\n" + "5,1,7\n" * 5, "Set `header`"),
         ("x\n1,5\n2,5\n3,5\n", "Set `header`"),
         ('a,b\n"1,234",x\n"2,345",y\n', "Set `decimal`"),
         ("Dear all\nthe table is not ready yet\nbut it will be by next week I hope\n", "no table"),
@@ -126,6 +130,11 @@ def test_a_bad_option_is_pointed_at(options):
 )
 def test_an_option_overrides_the_decision(content, options, values):
     assert read(content, **options).values == values
+
+
+def test_what_may_be_a_misreading_is_pointed_out():
+    assert read("a:b\n1:2\n").codes == ["one_column"]
+    assert read(with_line("Source: our own,,", 32)).codes == ["possible_note"]
 
 
 def test_a_level_called_total_is_data():

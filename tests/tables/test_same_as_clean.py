@@ -94,6 +94,7 @@ FORMS = {
     "title": lambda t: "Homes sold\n\n" + text(t),
     "title with commas": lambda t: "Homes, flats, and huts\n" + text(t),
     "padded notes": lambda t: padded(t, "Homes") + padded(t, "Year,2024") + padded(t, "") + text(t),
+    "notes as wide as the table": lambda t: ", ".join("note" for _ in t) + "\n\n" + text(t),
     "comments": lambda t: "# source: us, them\n# rows: 6\n" + text(t),
     "sep line": lambda t: "sep=;\n" + text(t, ";"),
     "separate accents": lambda t: text(t).replace("ü", "u\u0308"),
@@ -167,6 +168,11 @@ def test_real_tables_have_their_published_shape(name, shape):
     assert (profile.rows, len(profile.columns)) == shape
 
 
+def test_what_pandas_prints_reads_back():
+    frame = pd.read_csv(real_table("Auto.csv"))
+    assert read(frame.to_string(index=False)).values == frame.to_dict("list")
+
+
 def test_the_decisions_are_shown():
     read_as = read("Homes\n\n" + text(CLEAN, ";", gap="NA", number=comma)).profile.read_as
     assert read_as.model_dump(exclude_defaults=True) == {
@@ -195,6 +201,13 @@ def test_a_file_without_a_header_keeps_its_first_row(form):
         ("0,1,2\n0.5,0.1,7.5\n0.3,0.2,1.5\n0.1,0.9,2.5\n", ["0", "1", "2"], 3),
         ("land,2022,2023\nPeru,1.5,2\nChad,3.5,4\nMali,1,2.5\n", ["land", "2022", "2023"], 3),
         ("0,1,2,y\n5,1,7,0\n3,2,1,1\n", ["0", "1", "2", "y"], 2),
+        ("0,1\n0.5,a\n0.3,b\n", ["0", "1"], 2),
+        (
+            "y,400.5,402,410.25\n" + "a,0.1,0.2,0.3\nb,0.4,0.5,0.7\n" * 5,
+            ["y", "400.5", "402", "410.25"],
+            10,
+        ),
+        ('18.0   8\t"ford pinto"\n15.5   4\t"audi"\n', ["column1", "column2", "column3"], 2),
         ("1st,2nd\n5,1\n3,2\n", ["1st", "2nd"], 2),
         (",a,b\n0,5,x\n1,3,y\n", ["column1", "a", "b"], 2),
         (",a\n0,5\n1,3\n", ["column1", "a"], 2),
