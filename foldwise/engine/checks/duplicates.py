@@ -36,9 +36,8 @@ def _first_equal_rows(data: Data) -> Ints:
     rows = _screened(data)
     if not len(rows):
         return firsts
-    step = max(CELLS_AT_ONCE // max(len(data.features), 1), 1)
-    pieces = (data.matrix[rows[start : start + step]] for start in range(0, len(rows), step))
-    hashes = np.concatenate([hashing.of_rows(piece) for piece in pieces])
+    pieces = _pieces(len(rows), len(data.features))
+    hashes = np.concatenate([hashing.of_rows(data.matrix[rows[piece]]) for piece in pieces])
     order = np.argsort(hashes)
     starts = np.flatnonzero(np.append(True, np.diff(hashes[order]) != 0))
     lowest = np.minimum.reduceat(rows[order], starts)
@@ -50,13 +49,20 @@ def _screened(data: Data) -> Ints:
     """The rows that may have a twin. A few varied columns usually show that none has."""
     start = np.sort(data.matrix[: samples.FEWEST_ROWS], axis=0)
     varied = np.argsort((start[1:] > start[:-1]).sum(axis=0))[-SCREENED_COLUMNS:]
-    hashes = hashing.of_rows(data.matrix[:, varied])
+    pieces = _pieces(data.rows, len(varied))
+    hashes = np.concatenate([hashing.of_rows(data.matrix[piece, varied]) for piece in pieces])
     ordered = np.sort(hashes)
     repeated = ordered[1:][ordered[1:] == ordered[:-1]]
     if 4 * len(repeated) > data.rows or not len(repeated):
         return np.arange(data.rows if len(repeated) else 0)
     nearest = repeated[np.searchsorted(repeated, hashes).clip(max=len(repeated) - 1)]
     return np.flatnonzero(nearest == hashes)
+
+
+def _pieces(rows: int, width: int) -> list[slice]:
+    """Small enough to stay in the cache, so the matrix is never copied whole."""
+    step = max(CELLS_AT_ONCE // max(width, 1), 1)
+    return [slice(start, start + step) for start in range(0, rows, step)]
 
 
 def duplicate_rows(data: Data) -> list[Finding]:

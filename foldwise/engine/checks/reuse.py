@@ -20,6 +20,7 @@ from foldwise.engine.table import Table
 OFTEN = 10
 MANY_VALUES = 30
 RARE_COINCIDENCE = 1e-3
+LARGE_BATCH = 3000
 FEWEST_CHANGES = 8
 MOST_COLUMNS_READ = 6
 PREDICTION_NAME = re.compile(r"pred|prob|score|logit|model|forecast|_hat|yhat", re.IGNORECASE)
@@ -56,7 +57,9 @@ def test_fingerprint(study: Study[Any]) -> str | None:
         hashes = hashing.mixed(hashes) ^ more
         if column.distinct >= MANY_VALUES and changes:
             return _digest(hashes)
-    if changes and _are_telling(np.unique(hashes, return_counts=True)[1]):
+    # Large batches are few, so a likelier coincidence still seldom happens ten times.
+    tolerated = RARE_COINCIDENCE * (10 if len(hashes) >= LARGE_BATCH else 1)
+    if changes and _are_telling(np.unique(hashes, return_counts=True)[1], tolerated):
         return _digest(hashes)
     if changes >= FEWEST_CHANGES:
         return _digest(hashes ^ hashing.of_numbers(np.arange(float(len(hashes)))))
@@ -79,7 +82,7 @@ def _is_telling_target(target: Target, column: Column) -> bool:
     )
 
 
-def _are_telling(counts: Ints) -> bool:
+def _are_telling(counts: Ints, tolerated: float = RARE_COINCIDENCE) -> bool:
     """Whether another batch of this size and source would seldom have the very same counts.
 
     The chance is that of two multinomial draws being equal, by the normal approximation. Equal
@@ -89,7 +92,7 @@ def _are_telling(counts: Ints) -> bool:
     if counts.min() == counts.max() > 1:
         return False
     log_chance = (np.log(4 * np.pi * counts.sum()) - np.log(4 * np.pi * counts).sum()) / 2
-    return bool(log_chance < np.log(RARE_COINCIDENCE))
+    return bool(log_chance < np.log(tolerated))
 
 
 def _other_columns(study: Study[Any], table: Table, rows: Ints) -> Iterator[tuple[Column, Hashes]]:
