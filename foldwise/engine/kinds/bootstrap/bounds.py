@@ -14,11 +14,13 @@ from foldwise.contracts.requests import BootstrapRequest
 from foldwise.engine import comparisons
 from foldwise.engine.fits import Candidate
 from foldwise.engine.intervals import quantiles
+from foldwise.engine.intervals.spread import spread_of
 from foldwise.engine.kinds.bootstrap.influence import StandardError, standard_error
-from foldwise.engine.kinds.bootstrap.quantities import Quantities, from_mean
+from foldwise.engine.kinds.bootstrap.quantities import Quantities, from_mean, left_out_means
 from foldwise.engine.kinds.bootstrap.tally import by_row
 from foldwise.engine.metrics import Metric
 from foldwise.engine.resampled import differences, intervals
+from foldwise.engine.resampled.tails import with_heavy_tail
 from foldwise.engine.study import Partial, Study
 
 SPAN = "bootstrap_span"
@@ -33,7 +35,9 @@ FLOORED = (
 )
 
 
-def span(study: Study[BootstrapRequest], metric: Metric, found: Quantities) -> Bounded:
+def span(
+    study: Study[BootstrapRequest], metric: Metric, found: Quantities, partial: Partial
+) -> Bounded:
     rounds, level = found.out_of_bag, study.request.interval.level
     if rounds.freedom < 1:
         return Bounded(reason=intervals.TOO_FEW)
@@ -43,6 +47,10 @@ def span(study: Study[BootstrapRequest], metric: Metric, found: Quantities) -> B
         intervals.for_metric(metric, replace(estimate, value=end), study.data.target, rounds.units)
         for end in (ends[0], ends[-1])
     )
+    losses = left_out_means(by_row(metric), partial)
+    if metric.high == np.inf and losses is not None:
+        rows = spread_of(np.nan_to_num(losses - np.nanmean(losses)), study.data.groups)
+        upper = with_heavy_tail(upper, replace(estimate, value=ends[-1]), rows)
     return upper if upper.high is None else upper.model_copy(update={"low": lower.low})
 
 
@@ -62,9 +70,9 @@ def by_standard_error(
         low, high = sorted(
             from_mean(metric, study.data.target, centre + step) for step in (-reach, reach)
         )
-        reason = " ".join(filter(None, [caveat, error.floored and FLOORED])) or None
+        notes = " ".join(filter(None, [caveat, FLOORED if error.floored else None]))
         bounds[name] = Bounded(
-            low=low, high=high, level=level, method="standard_error", reason=reason
+            low=low, high=high, level=level, method="standard_error", reason=notes or None
         )
     return bounds
 

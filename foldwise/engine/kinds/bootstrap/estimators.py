@@ -16,7 +16,7 @@ def point632_plus(apparent: float, left_out: float, no_information: float) -> fl
     """
     plain = point632(apparent, left_out)
     excess = min(left_out, no_information) - apparent
-    if excess <= 0:
+    if not excess > 0:
         return plain
     overfitting = excess / (no_information - apparent)
     return plain + excess * OUT_OF_BAG * IN_BAG * overfitting / (1 - OUT_OF_BAG * overfitting)

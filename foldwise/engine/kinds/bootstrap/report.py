@@ -36,7 +36,7 @@ def results_of(
     study: Study[BootstrapRequest], rounds: int, units: int, partials: Sequence[Partial]
 ) -> Results:
     found: Found = {}
-    estimates = []
+    estimates: list[Estimate] = []
     for candidate, partial in zip(study.candidates, partials, strict=True):
         for metric in study.metrics_of(candidate):
             own = quantities_of(metric, study.data.target, partial, rounds, units)
@@ -68,7 +68,7 @@ def _estimates(
     if study.request.interval.method == "standard_error":
         intervals = bounds.by_standard_error(study, metric, found, partial)
     else:
-        intervals = dict.fromkeys(bounds.SPANNED, bounds.span(study, metric, found))
+        intervals = dict.fromkeys(bounds.SPANNED, bounds.span(study, metric, found, partial))
     elsewhere = Bounded(reason=f"The interval is on {' and '.join(intervals)}.")
     for quantity, value in found.values.items():
         if np.isfinite(value):

@@ -37,8 +37,8 @@ def reduce(
             continue
         if each.index == 0:
             for metric in {*metrics, *map(by_row, metrics)}:
-                scores = metric.score(target, prediction), metric.no_information(target, prediction)
-                stacks[f"full/{metric.name}"].append(np.array(scores))
+                both = metric.score(target, prediction), metric.no_information(target, prediction)
+                stacks[f"full/{metric.name}"].append(np.array(both))
             continue
         values = _row_values(metrics, target, prediction)
         weights = np.array([split.counts == 0, np.ones(len(split.counts)), split.counts])

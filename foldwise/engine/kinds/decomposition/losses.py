@@ -96,7 +96,7 @@ class SquaredLoss:
 
     def _square(self, difference: Floats) -> Floats:
         if len(difference) == 1:
-            return np.square(difference[0])
+            return np.asarray(np.square(difference[0]))
         return np.asarray(np.einsum("kr,kr->r", difference, difference) * self.scale)
 
     def _member_loss(self, members: Floats) -> Floats:

@@ -61,7 +61,7 @@ def results_of(scope: Scope, found: Mapping[Part, Decomposition]) -> Results:
 
 
 def _estimate(scope: Scope, part: Part, quantity: str, term: Term, cell: Cell) -> Estimate:
-    found = measure(scope, part.size, term, cell)
+    found = measure(scope, term, cell)
     return Estimate(
         **part.candidate.identity,
         **dict(_bounds(scope, part, quantity, term, found, cell)),
@@ -140,7 +140,7 @@ def _compare(
         part.metric,
         part.candidate,
         other.candidate,
-        measure(scope, part.size, difference, cell),
+        measure(scope, difference, cell),
         quantity=quantity,
         slice=cell.key,
         train_size=part.size.rows,
@@ -159,7 +159,8 @@ def _log_loss_findings(scope: Scope, found: Mapping[Part, Decomposition]) -> Ite
             yield warning(
                 "clipped_probabilities",
                 f"{name}: up to {number(100 * share)}% of the probabilities were raised to "
-                f"{SMALLEST_PROBABILITY:g}, so its log_loss terms depend on that choice. Prefer brier.",
+                f"{SMALLEST_PROBABILITY:g}, so its log_loss terms depend on that choice. "
+                "Prefer brier.",
             )
 
 

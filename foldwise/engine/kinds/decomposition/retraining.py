@@ -28,7 +28,6 @@ from foldwise.engine.splitting.pool import (
 FOLDS = 5
 MOST_BLOCKS = 25
 TEST_FRACTION = 0.2
-RISK_OF_VANISHING = 0.005
 
 BOOTSTRAP_CAVEAT = warning(
     "variance_understated",
@@ -57,7 +56,8 @@ class Retraining:
     rounds: int = 0
     fits: int = 0
     splits: Callable[[int], list[Split]] = lambda index: []
-    folds: int = 1
+    overlap: float = 0.0
+    """The share of the variance between rounds that more rounds would not average away."""
     findings: tuple[Finding, ...] = ()
 
     @property
@@ -82,11 +82,11 @@ def retraining_for(request: DecompositionRequest, data: Data) -> Retraining:
     given = given_test_rows(data).partition(0).test if data.appended else None
     if isinstance(scheme, Bootstrap):
         return _bootstrap(scheme, pool, given, request.seed)
-    return _disjoint(scheme, request, pool, given)
+    return _disjoint(scheme, request, data, pool, given)
 
 
 def _disjoint(
-    scheme: Disjoint, request: DecompositionRequest, pool: Pool, given: Ints | None
+    scheme: Disjoint, request: DecompositionRequest, data: Data, pool: Pool, given: Ints | None
 ) -> Retraining:
     seed, folds = request.seed, min(FOLDS, pool.units)
     available = pool.units - (held_out_units(pool.units, 1 / folds) if given is None else 0)
@@ -95,15 +95,16 @@ def _disjoint(
         Size(round(units * len(pool.rows) / pool.units), min(available // units, MOST_BLOCKS))
         for units in block_units
     )
-    pools = [_stratified_if_rare(pool, units) for units in block_units]
+    # Class shares differ between real training sets, and that is part of the variance.
+    plain = pool.unstratified()
 
     @lru_cache(maxsize=1)
     def dealt(repeat: int) -> Ints:
-        return deal(pools[-1], folds, random_stream(seed, 10, repeat))
+        return deal(plain, folds, random_stream(seed, 10, repeat))
 
     def splits(index: int) -> list[Split]:
         number, size = divmod(index, len(sizes))
-        training, test = pools[size], given
+        training, test = plain, given
         if test is None:
             in_fold = dealt(number // folds) == number % folds
             training, test = training.take(~in_fold), pool.rows[in_fold]
@@ -122,8 +123,9 @@ def _disjoint(
         rounds=shuffles * len(sizes),
         fits=shuffles * sum(size.blocks for size in sizes),
         splits=splits,
-        folds=folds,
-        findings=_stratified_finding(sizes, pools),
+        # Without folds every round uses the whole table, so none of its luck averages away.
+        overlap=1 / (folds - 1) if given is None else 1,
+        findings=_rare_class_findings(data, pool, block_units[0]),
     )
 
 
@@ -147,18 +149,18 @@ def _block_units(
     return sorted(units) or [most]
 
 
-def _stratified_if_rare(pool: Pool, block_units: int) -> Pool:
-    """Class shares differ between real training sets, and that is part of the variance.
-
-    So only the classes that a training set might otherwise lack are spread evenly.
-    """
+def _rare_class_findings(data: Data, pool: Pool, block_units: int) -> tuple[Finding, ...]:
     if pool.classes is None:
-        return pool
+        return ()
     holders = _holders(pool.classes, pool.groups)
-    rare = (1 - block_units / pool.units) ** holders > RISK_OF_VANISHING
-    if not rare[holders > 0].any():
-        return pool.unstratified()
-    return replace(pool, classes=np.where(rare[pool.classes], pool.classes + 1, 0))
+    rarest = int(np.where(holders > 0, holders, pool.units + 1).argmin())
+    lacking = (1 - block_units / pool.units) ** holders[rarest]
+    message = (
+        f"The class {data.target.classes[rarest]!r} is in only {holders[rarest]:,} of the "
+        f"{pool.unit_name}, so about {lacking:.0%} of the smallest training sets lack it, and give "
+        "it probability 0. They were kept, since new training sets of that size would lack it too."
+    )
+    return (info("rare_class", message),) if lacking >= 0.01 else ()
 
 
 def _holders(classes: Ints, groups: Ints | None) -> Ints:
@@ -169,15 +171,12 @@ def _holders(classes: Ints, groups: Ints | None) -> Ints:
     return np.bincount(np.unique(groups.astype(np.int64) * count + classes) % count)
 
 
-def _stratified_finding(sizes: tuple[Size, ...], pools: list[Pool]) -> tuple[Finding, ...]:
-    rows = [size.rows for size, pool in zip(sizes, pools, strict=True) if pool.classes is not None]
-    if not rows:
-        return ()
-    message = (
-        f"A random training set of {rows[-1]:,} rows might lack a class, so the rarer classes were "
-        "spread evenly over the sets. The variance leaves out the part that is due to their shares."
-    )
-    return (info("rare_class", message),)
+def _by_first_row(pool: Pool) -> Pool:
+    """With classes numbered as they first appear, so that their names do not decide a draw."""
+    if pool.classes is None:
+        return pool
+    _, firsts, codes = np.unique(pool.classes, return_index=True, return_inverse=True)
+    return replace(pool, classes=firsts.argsort().argsort()[codes])
 
 
 def _bootstrap(scheme: Bootstrap, pool: Pool, given: Ints | None, seed: int) -> Retraining:
@@ -190,7 +189,7 @@ def _bootstrap(scheme: Bootstrap, pool: Pool, given: Ints | None, seed: int) -> 
     training, test = pool, given
     if test is None:
         scheme = scheme.model_copy(update={"test_fraction": scheme.test_fraction or TEST_FRACTION})
-        held = hold_out(pool, scheme.test_fraction or 0, random_stream(seed, 12))
+        held = hold_out(_by_first_row(pool), scheme.test_fraction or 0, random_stream(seed, 12))
         training, test = pool.take(~held), pool.rows[held]
     sample = bootstrap_sampler(training, seed, scheme.rounds, scheme.balanced)
     pairs = scheme.rounds // 2
@@ -207,5 +206,6 @@ def _bootstrap(scheme: Bootstrap, pool: Pool, given: Ints | None, seed: int) -> 
         rounds=pairs,
         fits=scheme.rounds,
         splits=splits,
+        overlap=1 / (FOLDS - 1),
         findings=(BOOTSTRAP_CAVEAT,),
     )

@@ -97,7 +97,7 @@ class Scope:
 
 
 def read_truth(study: Study[DecompositionRequest]) -> Floats | None:
-    """The noise-free target. With a test dataset, only that table needs the column."""
+    """The noise-free target. With a test dataset, only that table's values are used."""
     name, data = study.request.truth, study.data
     if name is None:
         return None

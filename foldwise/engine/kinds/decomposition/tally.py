@@ -6,7 +6,6 @@ The arrays of a partial are named `size/metric/name`, by the index of their trai
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import chain
 
 import numpy as np
 
@@ -24,6 +23,14 @@ from foldwise.engine.kinds.decomposition.terms import (
 from foldwise.engine.outcomes import Prediction
 from foldwise.engine.study import Partial, Round
 
+# The part of each term that is variance.
+MOVED_BY_TRAINING = {
+    "loss": "variance",
+    "variance": "variance",
+    "average_variance": "average_variance",
+    "diversity": "diversity",
+}
+
 
 @dataclass(frozen=True, eq=False)
 class Term:
@@ -31,14 +38,14 @@ class Term:
     """(test rows,) NaN where no round succeeded."""
     by_round: Floats | None = None
     """(rounds, cells) NaN where the round failed or missed the slice."""
-    by_training_set: Floats | None = None
-    """(rounds, cells) whose mean square is the term's variance over single training sets."""
+    training_effect: Floats | float = 0.0
+    """(test rows,)"""
 
     def __sub__(self, other: "Term") -> "Term":
         return Term(
             self.by_row - other.by_row,
             _difference(self.by_round, other.by_round),
-            _difference(self.by_training_set, other.by_training_set),
+            self.training_effect - other.training_effect,
         )
 
 
@@ -78,12 +85,10 @@ def _tally(
     count = len(fits)
     if count == 1:
         return loss.of_fit(fits[0]) | {"weight": np.array(1.0)}, {}
-    first, second = loss.of_fit(fits[0]), loss.of_fit(fits[1])
-    contrast = (tested.means(first["loss"]) - tested.means(second["loss"])) / np.sqrt(2)
-    sums = total(chain([first, second], map(loss.of_fit, fits[2:])))
+    sums = total(map(loss.of_fit, fits))
     moments = mean_of(sums, count)
     variance = loss.variance(moments, count)
-    by_cell = cell_terms(tested, loss, moments, variance) | {"contrast": contrast}
+    by_cell = cell_terms(tested, loss, moments, variance)
     if scope.retraining.disjoint:
         return moments | {"variance": variance, "weight": np.array(1.0)}, by_cell
     return sums | {"weight": np.array(float(count))}, by_cell
@@ -124,19 +129,23 @@ def decompose(
         name: Term(
             np.where(np.isfinite(variance), values, np.nan),
             by_round.get(name),
-            _part_of_contrast(name, by_round),
+            _training_effect(name, by_row),
         )
         for name, values in by_row.items()
     }
     return Decomposition(terms, float(np.nansum(moments.get("clipped", 0))) / len(variance))
 
 
-def _part_of_contrast(name: str, by_round: Terms) -> Floats | None:
-    """A term has no value for one training set. It takes its share of how the loss varies."""
-    if "contrast" not in by_round or name not in by_round or name == "noise":
-        return None
-    term, loss = (np.nansum(by_round[each], axis=0) for each in (name, "loss"))
-    return by_round["contrast"] * np.sqrt(np.abs(term) / np.where(loss > 0, loss, np.inf))
+def _training_effect(name: str, by_row: Terms) -> Floats | float:
+    """What a row like this adds to a term when it is trained on.
+
+    Variance comes from the noise of the training rows, so it rises and falls with it. One nearest
+    neighbour is the extreme: a noisy row costs as much in training as it does when it is tested.
+    """
+    if name not in MOVED_BY_TRAINING:
+        return 0.0
+    variance, noisy = np.nansum(by_row[MOVED_BY_TRAINING[name]]), by_row["bias_plus_noise"]
+    return noisy * float(variance / max(np.nansum(noisy), variance) if variance > 0 else 0)
 
 
 def _under(prefix: str, arrays: dict[str, Array]) -> dict[str, Array]:

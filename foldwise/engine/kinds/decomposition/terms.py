@@ -63,7 +63,7 @@ def main_prediction_terms(votes: Floats, labels: Ints) -> Terms:
     most = votes.max(axis=0)
     tied = votes > most - 1e-9
     rows = np.arange(len(labels))
-    right = tied[labels, rows] / tied.sum(axis=0)
+    right = tied[labels, rows] / np.maximum(tied.sum(axis=0), 1)
     variance = np.clip(1 - most, 0, 1)
     unbiased = right * variance
     biased = (1 - right) * np.clip(votes[labels, rows], 0, 1)
