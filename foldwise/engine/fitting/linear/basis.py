@@ -14,6 +14,8 @@ from foldwise.engine.fits import Split
 from foldwise.engine.fitting.design import Design, scaler_scale
 
 _CACHED_CELLS = 2**16
+# About this many cells can be gathered in the time of one prediction made for the whole table.
+_GATHER_ALLOWANCE = 6
 # A variance this far below the squares that it is taken from has lost too many digits.
 _CANCELLATION = 1e-5
 
@@ -90,7 +92,8 @@ class Basis:
     def predict(self, coefficients: Floats, splits: Sequence[Split]) -> list[Floats]:
         """From (splits, outputs, columns), an (outputs, rows to predict) array for each split."""
         pairs = zip(coefficients, splits, strict=True)
-        if sum(len(split.predict) for split in splits) * 10 < len(splits) * len(self.matrix) * 3:
+        gathered = sum(len(split.predict) for split in splits) * self.matrix.shape[1]
+        if gathered < _GATHER_ALLOWANCE * coefficients[..., 0].size * len(self.matrix):
             return [own @ self.matrix.take(split.predict, axis=0).T for own, split in pairs]
         # One pass over the table for the whole batch is cheaper than gathering much of it for each.
         everywhere = times(coefficients, self.matrix.T)
