@@ -9,7 +9,18 @@ import structlog
 from foldwise.store.settings import Settings
 
 # Below warnings, these repeat what Foldwise logs itself, or log whole URLs.
-_CHATTY = ("alembic", "celery", "kombu", "httpx", "httpcore", "botocore", "s3fs", "numba", "fsspec")
+_CHATTY = (
+    "alembic",
+    "celery",
+    "kombu",
+    "httpx",
+    "httpcore",
+    "botocore",
+    "aiobotocore",
+    "s3fs",
+    "numba",
+    "fsspec",
+)
 
 
 def configure_logging(settings: Settings) -> None:

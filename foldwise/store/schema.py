@@ -109,7 +109,7 @@ jobs = Table(
     Index("jobs_by_kind", "project", "kind", "id"),
     Index("jobs_by_outcome", "kind", "status"),
     Index("jobs_by_time", "project", "created_at"),
-    Index("jobs_by_dataset", "dataset_id", "id"),
+    Index("jobs_by_dataset", "project", "dataset_id", "id"),
     Index("jobs_by_test_dataset", "test_dataset_id"),
     Index("jobs_by_fingerprint", "project", "fingerprint"),
 )

@@ -72,7 +72,10 @@ def run(http, request):
 
 def assert_same(report, expected):
     """Equal throughout but for rounding, and for the time that was spent and when."""
-    assert _leaves(report) == pytest.approx(_leaves(expected), rel=1e-9, abs=1e-12)
+    assert _leaves(report) == {
+        where: pytest.approx(leaf, rel=1e-9, abs=1e-12) if isinstance(leaf, float) else leaf
+        for where, leaf in _leaves(expected).items()
+    }
 
 
 def _leaves(value, path=""):

@@ -4,8 +4,10 @@ import os
 import signal
 import threading
 import time
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from importlib import import_module
+from typing import Any
 
 import structlog
 
@@ -25,12 +27,19 @@ log = structlog.get_logger()
 def warm_up() -> None:
     settings = Settings()
     configure_logging(settings)
-    if settings.database_url:
-        import_module("psycopg")
-    if settings.broker_url:
-        import_module("celery.worker.consumer")
-        import_module("kombu.transport.redis")
+    for module in _drivers(settings):
+        import_module(module)
     pipeline.warm_up()
+
+
+def _drivers(settings: Settings) -> Iterator[str]:
+    """What every child would otherwise import for itself."""
+    yield "s3fs" if (settings.storage_url or "").startswith("s3://") else "fsspec"
+    if settings.database_url:
+        yield "psycopg"
+    if settings.broker_url:
+        yield from ("celery.app.amqp", "celery.worker.consumer", "celery.worker.strategy")
+        yield from ("celery.worker.components", "kombu.transport.redis")
 
 
 def run(pipe: int, spare: bool) -> None:
@@ -87,7 +96,17 @@ def _wake_by_pipe(child: Child, store: Store) -> None:
 def _wake_by_celery(child: Child, store: Store) -> None:
     # Polling covers lost wake-ups, so jobs go on even while Redis is down.
     threading.Thread(target=child.poll_for_ever, args=[store.settings.poll_seconds]).start()
-    app = celery_app(store.settings, socket_seconds=5)
+    try:
+        _celery_worker(store.settings, child.work).start()
+    except Exception:
+        log.exception("celery_failed")
+    # The other thread may have a shard in hand, and ends the process once that is committed.
+    child.stop()
+    threading.Event().wait()
+
+
+def _celery_worker(settings: Settings, on_wakeup: Callable[[], None]) -> Any:
+    app = celery_app(settings, socket_seconds=5)
     app.conf.update(
         broker_connection_max_retries=None,
         broker_connection_retry_on_startup=True,
@@ -95,19 +114,11 @@ def _wake_by_celery(child: Child, store: Store) -> None:
         worker_prefetch_multiplier=1,
     )
 
-    @app.task(name=TASK)  # type: ignore[untyped-decorator]
+    @app.task(name=TASK, shared=False)  # type: ignore[untyped-decorator]
     def work() -> None:
-        child.work()
+        on_wakeup()
 
-    try:
-        # The solo pool runs the task in this process, which takes no message while it is busy.
-        app.WorkController(
-            pool="solo",
-            concurrency=1,
-            without_gossip=True,
-            without_mingle=True,
-            without_heartbeat=True,
-        ).start()
-    finally:
-        child.stop()
-        threading.Event().wait()
+    # The solo pool runs the task in this process, which takes no message while it is busy.
+    return app.WorkController(
+        pool="solo", concurrency=1, without_gossip=True, without_mingle=True, without_heartbeat=True
+    )

@@ -26,6 +26,9 @@ _ENVIRONMENT = {f"{library}_NUM_THREADS": "1" for library in _ONE_THREAD} | {
     "VECLIB_MAXIMUM_THREADS": "1",
     # Arrow's own allocator holds on to the columns that the engine has finished with.
     "ARROW_DEFAULT_MEMORY_POOL": "system",
+    # glibc then reuses the memory of temporary arrays, instead of faulting in fresh pages.
+    "MALLOC_MMAP_THRESHOLD_": str(32 * 2**20),
+    "MALLOC_TRIM_THRESHOLD_": str(64 * 2**20),
 }
 _REAP_SECONDS = 0.1
 _PR_SET_PDEATHSIG = 1

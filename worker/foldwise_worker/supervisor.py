@@ -130,8 +130,8 @@ class Supervisor:
             self._abandoned.append(holding)
         elif child.exit_code:
             log.warning("child_exited", code=child.exit_code)
-            # It may be unable to start at all, and must not then be restarted in a tight loop.
-            self._restart_at = time.monotonic() + _RESTART_SECONDS
+            if child.exit_code > 0:  # It may be unable to start at all: avoid a tight loop.
+                self._restart_at = time.monotonic() + _RESTART_SECONDS
 
     def _replenish(self) -> None:
         regular = [child for child in self._children if not child.spare]

@@ -60,7 +60,7 @@ def upgrade() -> None:
         sa.Column("request", sa.Text(), nullable=False),
         sa.PrimaryKeyConstraint("id", name="jobs_pk"),
     )
-    op.create_index("jobs_by_dataset", "jobs", ["dataset_id", "id"])
+    op.create_index("jobs_by_dataset", "jobs", ["project", "dataset_id", "id"])
     op.create_index("jobs_by_fingerprint", "jobs", ["project", "fingerprint"])
     op.create_index("jobs_by_kind", "jobs", ["project", "kind", "id"])
     op.create_index("jobs_by_outcome", "jobs", ["kind", "status"])
