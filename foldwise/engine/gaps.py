@@ -1,9 +1,10 @@
 """The largest gap between slices, with an interval that allows for having picked it."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
+from scipy.special import ndtr, stdtrit
 
 from foldwise.contracts.assessments import Gap
 from foldwise.contracts.estimates import Estimate
@@ -12,18 +13,23 @@ from foldwise.engine.intervals import quantiles
 from foldwise.engine.metrics import METRICS
 from foldwise.engine.outcomes import Target
 
+UnitCounts = Mapping[tuple[str, str | None], int]
+"""By slice column and value: how many groups, or blocks of time, the slice's rows are in."""
 
-def largest_gaps(estimates: Sequence[Estimate], target: Target) -> list[Gap]:
+
+def largest_gaps(
+    estimates: Sequence[Estimate], target: Target, units: UnitCounts | None = None
+) -> list[Gap]:
     """One for each candidate, metric, quantity and slice column among these estimates."""
     families = defaultdict(list)
     for each in estimates:
         for column in each.slice or ():
             key = each.model, repr(each.params), each.metric, each.quantity, each.train_size
             families[column, key].append(each)
-    return [_gap(column, family, target) for (column, _), family in families.items()]
+    return [_gap(column, family, target, units or {}) for (column, _), family in families.items()]
 
 
-def _gap(column: str, family: Sequence[Estimate], target: Target) -> Gap:
+def _gap(column: str, family: Sequence[Estimate], target: Target, units: UnitCounts) -> Gap:
     first = family[0]
     gap = Gap(
         **first.model_dump(include={"model", "params", "metric", "quantity", "train_size"}),
@@ -35,9 +41,10 @@ def _gap(column: str, family: Sequence[Estimate], target: Target) -> Gap:
     scored.sort(key=lambda each: each.value or 0)
     values = np.array([each.value for each in scored])
     level = next((each.level for each in scored if each.level), None)
+    names = [(each.slice or {})[column] for each in scored]
     fields = {
-        "highest": (scored[-1].slice or {})[column],
-        "lowest": (scored[0].slice or {})[column],
+        "highest": names[-1],
+        "lowest": names[0],
         "value": defined(values[-1] - values[0]),
         "reason": _left_out(family),
     }
@@ -45,21 +52,28 @@ def _gap(column: str, family: Sequence[Estimate], target: Target) -> Gap:
         least, most = METRICS[first.metric].limits(target)
         lows = np.array([least if each.low is None else each.low for each in scored])
         highs = np.array([most if each.high is None else each.high for each in scored])
-        low, high = gap_limits(values, lows, highs, level)
+        sizes = [units.get((column, names[at]), each.rows or 1) for at, each in enumerate(scored)]
+        # An unbounded metric's errors are skewed, and its variance is known to about half as many.
+        freedom = np.inf if np.isfinite(most - least) else np.maximum(np.divide(sizes, 2) - 1, 1)
+        low, high = gap_limits(values, lows, highs, level, freedom)
         fields |= {"low": low, "high": defined(high), "level": level, "method": "tukey"}
     return gap.model_copy(update=fields)
 
 
-def gap_limits(values: Floats, lows: Floats, highs: Floats, level: float) -> tuple[float, float]:
+def gap_limits(
+    values: Floats, lows: Floats, highs: Floats, level: float, freedom: Floats | float = np.inf
+) -> tuple[float, float]:
     """For the range of the true values, from independent estimates and their own intervals.
 
     The lower limit holds for all pairs at once (Tukey and Kramer), since chance alone opens a gap
     among many slices. The upper one need only hold for the pair that truly differs most.
+    `freedom` allows for the long tails of intervals whose own variance was estimated.
     """
     below, above = values - lows, highs - values
     differences = values[:, None] - values
-    stretch = quantiles.tukey(level, len(values)) / quantiles.normal(level)
-    least = differences - stretch * np.hypot(below[:, None], above)
+    at_once = ndtr(quantiles.tukey(level, len(values)))
+    stretch = stdtrit(freedom, at_once) / stdtrit(freedom, (1 + level) / 2)
+    least = differences - np.hypot((stretch * below)[:, None], stretch * above)
     most = differences + np.hypot(above[:, None], below)
     pairs = ~np.eye(len(values), dtype=bool)
     return max(float(least[pairs].max()), 0.0), float(most[pairs].max())

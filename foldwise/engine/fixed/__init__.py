@@ -1,7 +1,8 @@
 """Fitted models on test rows that they have not seen: estimates, slices and comparisons."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -38,21 +39,31 @@ def assess(
     """`predictions` are on these rows of the data: one for each candidate, None if it failed."""
     whole = Portion(study.data.target.take(rows), predictions, units_of(study.data, rows))
     fields = {"quantity": quantity, "train_size": train_size}
-    rates: list[Estimate] = []
     # A number that overflows is reported as null, with that reason.
     with np.errstate(over="ignore", invalid="ignore"):
         results = score(study, whole, **fields)
         for slicing in study.data.slicings:
-            for part in whole.slices(slicing, rows):
-                found = score(study, part, **fields)
-                results.estimates.extend(found.estimates)
-                results.comparisons.extend(found.comparisons)
-                results.findings.extend(found.findings)
-                rates.extend(parity_estimates(study, part, **fields))
+            results += _by_slice(study, whole.slices(slicing, rows), fields)
     findings = [*dict.fromkeys(results.findings), *_few_units(study, whole), *_small(study, rows)]
-    gaps = Details(gaps=largest_gaps(results.estimates + rates, whole.target))
     results = replace(results, comparisons=with_holm(results.comparisons), findings=findings)
-    return results + Results(details=gaps) + Results(details=class_details(study, whole))
+    return results + Results(details=class_details(study, whole))
+
+
+def _by_slice(
+    study: Study[BaseRequest], parts: Iterator[Portion], fields: dict[str, Any]
+) -> Results:
+    results, units = Results(), {}
+    rates: list[Estimate] = []
+    for part in parts:
+        found = score(study, part, **fields)
+        results.estimates.extend(found.estimates)
+        results.comparisons.extend(found.comparisons)
+        results.findings.extend(found.findings)
+        rates.extend(parity_estimates(study, part, **fields))
+        if part.key and part.units is not None:
+            units.update(dict.fromkeys(part.key.items(), int(part.units.max(initial=0)) + 1))
+    gaps = largest_gaps(results.estimates + rates, study.data.target, units)
+    return replace(results, details=Details(gaps=gaps))
 
 
 def warm_up() -> None:

@@ -35,7 +35,8 @@ def _summarise(
     study: Study[PredictionsRequest], predictions: Sequence[Prediction], _: Sequence[Partial]
 ) -> Results:
     results = fixed.assess(study, np.arange(study.data.rows), predictions)
-    results += Results(details=Details(estimand=ESTIMAND, baseline=baseline_scores(study)))
+    with np.errstate(over="ignore", invalid="ignore"):
+        results += Results(details=Details(estimand=ESTIMAND, baseline=baseline_scores(study)))
     return replace(results, summary=describe_scores(study, results, "test"))
 
 

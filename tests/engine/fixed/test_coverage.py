@@ -10,6 +10,8 @@ from foldwise.engine.fixed.cases import Case
 from foldwise.engine.fixed.choosing import outcome_of
 from foldwise.engine.fixed.estimation import interval_of
 from foldwise.engine.fixed.paired import Pair
+from foldwise.engine.fixed.portions import estimate
+from foldwise.engine.gaps import largest_gaps
 from foldwise.engine.metrics import METRICS
 from tests.engine.fixed.populations import Classes, Numbers
 
@@ -57,3 +59,16 @@ def test_equally_good_models_are_seldom_told_apart(scenario):
         assert np.mean([each.p_value < 0.05 for each in outcomes]) <= 0.085, metric.name
         limits = np.array([each.limits for each in outcomes])
         assert np.mean(limits.prod(axis=1) > 0) <= 0.085, metric.name
+
+
+def test_many_tiny_slices_of_one_population_seldom_show_a_gap():
+    rng, estimates = np.random.default_rng(0), []
+    for index in range(600):
+        target, (prediction, _) = Numbers("exponential").draw(
+            rng, np.arange([4, 15, 60][index % 3])
+        )
+        case = Case(METRICS["rmse"], target, prediction)
+        about = {"model": "a", "metric": "rmse", "quantity": "test", "slice": {"site": str(index)}}
+        estimates.append(estimate(case, interval_of(case), about))
+    families = ([estimates[at] for at in rng.choice(600, 40, replace=False)] for _ in range(DRAWS))
+    assert np.mean([largest_gaps(each, target)[0].low > 0 for each in families]) <= 0.085
