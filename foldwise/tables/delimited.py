@@ -173,7 +173,7 @@ class _Body:
     def _count_empty_line(self) -> None:
         self.spare_lines -= 1
         if self.spare_lines < 0:
-            raise TooLarge("/file", "The file has more empty lines than a table may have rows.")
+            raise TooLarge("/file", "The file has more empty lines than max_rows. Remove them.")
 
     def _checked(self, record: Record) -> Row:
         _check_quotes(record, self.dialect)

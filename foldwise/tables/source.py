@@ -122,14 +122,14 @@ def check_shape(rows: int, columns: int, limits: Limits, pointer: str = "/file")
     if columns > limits.max_columns:
         raise TooLarge(
             pointer,
-            f"The table has at least {columns:,} columns; the limit is {limits.max_columns:,}. "
-            "Leave some out.",
+            f"The table has at least {columns:,} columns; the limit is {limits.max_columns:,} "
+            "(max_columns). Leave some out.",
         )
     if rows > limits.max_rows:
         raise TooLarge(
             pointer,
-            f"The table has at least {rows:,} rows; the limit is {limits.max_rows:,}. "
-            "Send a sample.",
+            f"The table has at least {rows:,} rows; the limit is {limits.max_rows:,} "
+            "(max_rows). Send a sample.",
         )
     check_unpacked(8 * rows * columns, limits.max_unpacked_bytes, pointer)
 
@@ -138,8 +138,8 @@ def check_unpacked(size: int, most: int, pointer: str = "/file") -> None:
     if size > most:
         raise TooLarge(
             pointer,
-            f"Unpacked, the table takes at least {size:,} bytes; the limit is {most:,}. "
-            "Send fewer rows or columns.",
+            f"Unpacked, the table takes at least {size:,} bytes; the limit is {most:,} "
+            "(set by max_unpacked_bytes). Send fewer rows or columns.",
         )
 
 

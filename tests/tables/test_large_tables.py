@@ -78,8 +78,10 @@ FILES = {
 @pytest.mark.parametrize("content", FILES.values(), ids=FILES)
 def test_a_limit_is_met_exactly_and_refused_past_it(content):
     assert read(content, limits=Limits(max_rows=300, max_columns=3)).profile.rows == 300
-    for limits in (Limits(max_rows=299), Limits(max_columns=2), Limits(max_unpacked_bytes=5000)):
-        assert refusal(content, limits=limits).status == 413
+    for name, limit in {"max_rows": 299, "max_columns": 2, "max_unpacked_bytes": 5000}.items():
+        error = refusal(content, limits=Limits(**{name: limit}))
+        assert error.status == 413
+        assert name in error.detail
 
 
 def far_cell():
