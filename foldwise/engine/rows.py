@@ -41,8 +41,9 @@ def to_batches(study: Study[Any], pieces: Iterator[Piece]) -> Iterator[pa.Record
             "row": pa.array(study.data.positions[columns["row"]], pa.int32()),
             "model": _repeated(names, candidate.name, length),
         }
-        if points and candidate.params:
-            batch["params"] = _repeated(points, json.dumps(candidate.params), length)
+        if points:
+            point = json.dumps(candidate.params) if candidate.params else None
+            batch["params"] = _repeated(points, point, length)
         for name, values in columns.items():
             if name != "row":
                 batch[name] = _column(name, values, study.data.target)
@@ -51,7 +52,9 @@ def to_batches(study: Study[Any], pieces: Iterator[Piece]) -> Iterator[pa.Record
         yield from pa.concat_tables(tables, promote_options="permissive").to_batches()
 
 
-def _repeated(choices: list[str], value: str, length: int) -> pa.Array:
+def _repeated(choices: list[str], value: str | None, length: int) -> pa.Array:
+    if value is None:
+        return pa.DictionaryArray.from_arrays(pa.nulls(length, pa.int16()), choices)
     indices = np.full(length, choices.index(value), np.int16)
     return pa.DictionaryArray.from_arrays(indices, choices, safe=False)
 

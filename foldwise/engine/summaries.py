@@ -125,7 +125,7 @@ def _describe_gap(results: Results, best: Estimate) -> str:
 
 def _advice(study: Study[Any], results: Results, best: Estimate) -> str:
     if beats_baseline(best, results) is False:
-        return "It is not shown to beat that guess: try other features, more rows or another model."
+        return "Its interval does not clear that guess: try more rows, other features or models."
     if study.request.kind == "predictions":
         if study.data.slicings:
             return "The estimates for each slice show where it does worst."

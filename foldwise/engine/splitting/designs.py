@@ -1,5 +1,6 @@
 """Designs: the training and test rows of each split, under each resampling scheme."""
 
+import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache, cached_property
@@ -79,8 +80,9 @@ def _sklearn_folds(pool: Pool, folds: int, repeats: int, seed: int) -> list[Ints
     splitter = RepeatedStratifiedKFold if stratified else RepeatedKFold
     assigned = np.empty((repeats, len(pool.rows)), np.int16)
     splits = splitter(n_splits=folds, n_repeats=repeats, random_state=seed)
-    for index, (_, test) in enumerate(splits.split(pool.rows, pool.classes)):
-        assigned[index // folds, test] = index % folds
+    with warnings.catch_warnings(action="ignore"):  # of a rare class, which has its own finding
+        for index, (_, test) in enumerate(splits.split(pool.rows, pool.classes)):
+            assigned[index // folds, test] = index % folds
     return list(assigned)
 
 

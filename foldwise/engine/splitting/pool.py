@@ -46,11 +46,18 @@ class Pool:
 
     @cached_property
     def strata(self) -> Ints | None:
-        """(units,) the class of each. A group counts as the rarest class in it."""
-        if self.classes is None or self.groups is None:
-            return self.classes
-        rarity = np.argsort(np.argsort(np.bincount(self.classes), kind="stable"))
-        strata = np.full(self.units, len(rarity))
+        """(units,) the class of each, from the rarest up. A group counts as the rarest in it.
+
+        Equally rare classes go by first appearance, so that the labels' names change no split.
+        """
+        if self.classes is None:
+            return None
+        present, firsts, sizes = np.unique(self.classes, return_index=True, return_counts=True)
+        rarity = np.zeros(present[-1] + 1, np.int16)
+        rarity[present[np.lexsort((firsts, sizes))]] = np.arange(len(present))
+        if self.groups is None:
+            return rarity[self.classes]
+        strata = np.full(self.units, len(present), np.int16)
         np.minimum.at(strata, self.groups, rarity[self.classes])
         return strata
 

@@ -11,6 +11,7 @@ from foldwise.engine.fits import Candidate, Split
 from foldwise.engine.kinds.cross_validation import conservative_z, nested_cv
 from foldwise.engine.kinds.cross_validation.extra import ExtraRounds, with_extra_rounds
 from foldwise.engine.kinds.cross_validation.notes import twin_findings, vc_guarantees
+from foldwise.engine.outcomes import Outputs
 from foldwise.engine.resampled import scoring, steps
 from foldwise.engine.resampled.differences import FIVE_BY_TWO
 from foldwise.engine.resampled.held_out import Layout, keep, layout_of, restore
@@ -51,7 +52,7 @@ def plan(study: Study[CrossValidationRequest]) -> Plan:
         fits=design.count,
         splits=splits,
         reduce=partial(_reduce, study),
-        outputs=study.outputs,
+        outputs=study.outputs | Outputs.PROBABILITIES,
         findings=design.findings,
         shuffled=design.shuffled and study.data.times is None,
     )

@@ -25,8 +25,8 @@ from foldwise.engine.splitting.designs import Design, Partition
 from foldwise.engine.splitting.pool import Pool, pool_of, shuffled_ranks
 from foldwise.engine.study import Partial, Plan, Round, Study
 
-DEFAULT_SIZES = 7
-DEFAULT_SPAN = 16
+HALVINGS = 5
+FEWEST_ROWS = 10
 # With more rows than this, repeats add little but time.
 LARGE_TABLE = 100_000
 
@@ -106,8 +106,10 @@ def _sizes(study: Study[LearningCurveRequest], most: int) -> list[int]:
                 f"{max(asked):,} rows are more than the smallest training set has: {most:,}.",
             )
         return sorted(set(asked))
-    least = min(max(most // DEFAULT_SPAN, 10, 2 * len(study.data.target.classes)), -(-most // 2))
-    return sorted({round(size) for size in np.geomspace(least, most, DEFAULT_SIZES)})
+    least = min(max(FEWEST_ROWS, 2 * len(study.data.target.classes)), most / 2)
+    step = 1 if most / 2**HALVINGS >= least else 0.5
+    sizes = most / 2 ** np.arange(0, HALVINGS + step, step)
+    return sorted({max(round(size), 1) for size in sizes[sizes >= least]})
 
 
 def _order(training: Pool, rng: np.random.Generator) -> Ints:

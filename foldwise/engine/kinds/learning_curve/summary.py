@@ -16,7 +16,7 @@ from foldwise.engine.results import Results
 from foldwise.engine.study import Study
 
 # A gain below this share of the loss is not worth doubling a table for, however sure it is.
-NEGLIGIBLE = 0.01
+NEGLIGIBLE = 0.02
 
 
 def describe(
@@ -57,7 +57,8 @@ def _trend(
         return f"More rows are unlikely to help, as {change}: try better features or {remedy}."
     if least > 0:
         return f"More rows should help: the curve is still improving, as {change}."
-    return f"The splits cannot tell whether more rows would help: {change}."
+    at_most = f", a gain of {number(most)} at most" if np.isfinite(most) else ""
+    return f"More rows are not shown to help: {change}{at_most}."
 
 
 def _outlook(study: Study[LearningCurveRequest], results: Results, best: Estimate) -> str:
