@@ -28,6 +28,7 @@ def opened(table: Table) -> Iterator[tuple[str, IO[bytes]]]:
     else:
         with tempfile.TemporaryFile() as file:
             _write_parquet(table, file)
+            file.flush()
             yield "table.parquet", file
 
 
@@ -47,7 +48,8 @@ def _write_parquet(table: Any, file: IO[bytes]) -> None:
             # Kept, the index of a filtered frame would become a feature.
             arrow = pa.Table.from_pandas(table, preserve_index=False)
         else:
-            arrow = pa.table(table)
+            # Through the stream interface, polars gives categories in a type that Parquet lacks.
+            arrow = table.to_arrow() if hasattr(table, "to_arrow") else pa.table(table)
         pq.write_table(arrow, file)
     except (pa.ArrowException, ValueError, TypeError) as error:
         reason = "; ".join(map(str, error.args))

@@ -1,0 +1,157 @@
+import json
+import os
+import pty
+import re
+import shutil
+import signal
+import subprocess
+import sys
+import uuid
+
+import pytest
+
+from foldwise.cli.notation import fitted_models
+from tests.client.support import client_of, environment_of
+from tests.support.deployments import environment
+from tests.support.manual import ROOT, run_page
+from tests.support.real_data import real_table
+from tests.support.servers import eventually
+
+COMMAND = [sys.executable, "-m", "foldwise"]
+
+
+def on_cars(command, *options):
+    return command, real_table("Auto.csv"), "-t", "mpg", "--exclude", "name", *options
+
+
+@pytest.mark.parametrize(
+    ("command", "options", "fields"),
+    [
+        ("cv", ["--test-fraction", 0.3], {"resampling": {"scheme": "holdout"}}),
+        ("cv", ["--time", "year", "--folds", 3], {"resampling": {"scheme": "forward", "folds": 3}}),
+        ("decompose", ["--set", 'resampling={"scheme": "bootstrap"}'], {"kind": "decomposition"}),
+        ("bootstrap", ["--rounds", 50, "--level", 0.9], {"resampling": {"rounds": 50}}),
+        ("curve", ["--train-size", 50, "--train-size", 99], {"train_sizes": [50, 99]}),
+        ("select", ["-m", "Ridge(alpha=9)", "--folds", 3], {"kind": "selection"}),
+        ("permute", ["--permutations", 19, "--seed", 4], {"permutations": 19, "seed": 4}),
+    ],
+)
+def test_options_become_the_request(foldwise, command, options, fields):
+    result = foldwise(*on_cars(command, "-m", "Ridge", "--json", *options))
+    assert result.exit_code == 0, result.stderr
+    request = json.loads(result.stdout)["provenance"]["request"]
+    for name, wanted in fields.items():
+        assert request[name] == (request[name] | wanted if isinstance(wanted, dict) else wanted)
+
+
+def test_a_grid_of_degrees_prints_the_published_errors(foldwise):
+    model = "StandardScaler | PolynomialFeatures(degree=grid(1, 2)) | LinearRegression"
+    options = ["--feature", "horsepower", "--scheme", "leave_one_out", "--metric", "mse"]
+    printed = foldwise("cv", real_table("Auto.csv"), "-t", "mpg", "-m", model, *options).stdout
+    assert " 24.23 " in printed
+    assert " 19.25 " in printed
+
+
+def test_logged_probabilities_are_matched_by_label(foldwise):
+    model = "logged(probabilities={VF: VF, F: F, M: M, L: L})"
+    options = ["-t", "obs", "-m", model, "--metric", "roc_auc"]
+    assert " 0.8693 " in foldwise("score", real_table("hpc_cv.parquet"), *options).stdout
+
+
+def test_html_is_saved(foldwise, tmp_path):
+    pytest.importorskip("foldwise_service.dashboard")
+    page = tmp_path / "report.html"
+    assert foldwise(*on_cars("cv", "-m", "Ridge", "--html", page)).exit_code == 0
+    assert "<svg" in page.read_text()
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["cv", "absent.csv", "-t", "y", "-m", "Ridge"], "There is no file 'absent.csv'"),
+        (["cv", "absent.csv", "-t", "y", "-m", "Ridge(1)"], "Cannot read the model"),
+        (["run", __file__], "is not JSON"),
+        (["show", "job_absent"], "job_absent"),
+        (["jobs", "--url", ""], "needs a running service"),
+        (["jobs", "--url", "no-scheme"], "must start with http"),
+    ],
+)
+def test_a_mistake_gets_one_line(foldwise, arguments, message):
+    result = foldwise(*arguments)
+    assert (result.exit_code, result.stdout) == (1, "")
+    [line] = result.stderr.splitlines()
+    assert message in line
+
+
+def test_names_in_a_file_stay_text(foldwise, tmp_path):
+    path = tmp_path / "[bold]odd.csv"
+    path.write_text("[/red],a\x1b[2Jb\n1,2\n3,4\n")
+    shown = foldwise("upload", path).stdout
+    refused = foldwise("cv", path, "-t", "zzz", "-m", "Ridge").stderr
+    assert "[bold]odd.csv" in shown
+    for text in (shown, refused):
+        assert "[/red]" in text
+        assert "\x1b" not in text
+
+
+def test_datasets_and_jobs_are_listed_shown_and_deleted(foldwise):
+    dataset = json.loads(foldwise("upload", real_table("Auto.csv"), "--json").stdout)["id"]
+    assert dataset in foldwise("datasets").stdout
+    assert "horsepower" in foldwise("show", dataset).stdout
+    report = foldwise("cv", dataset, "-t", "mpg", "-m", "Ridge", "--folds", 3).stdout
+    [job] = json.loads(foldwise("jobs", "--dataset", dataset, "--json").stdout)
+    assert foldwise("show", job["id"]).stdout == report
+    assert "succeeded" in foldwise("cancel", job["id"]).stderr
+    assert foldwise("delete", job["id"], dataset).exit_code == 0
+    assert foldwise("show", job["id"]).exit_code == foldwise("show", dataset).exit_code == 1
+
+
+def test_a_terminal_gets_a_bar_and_ctrl_c_cancels_the_job(embedded):
+    tag = uuid.uuid4().hex
+    arguments = on_cars("permute", "-m", "SVR", "--permutations", "9999", "--metadata", f"t={tag}")
+    screen, terminal = pty.openpty()
+    variables = environment(environment_of(embedded) | {"TERM": "xterm"})
+    with subprocess.Popen([*COMMAND, *arguments], stderr=terminal, env=variables) as process:
+        os.close(terminal)
+        eventually(lambda: b"%" in os.read(screen, 65536))
+        process.send_signal(signal.SIGINT)
+    os.close(screen)
+    assert process.returncode == 130
+    assert [job.status for job in client_of(embedded).jobs(metadata={"t": tag})] == ["canceled"]
+
+
+def test_help_loads_nothing_slow():
+    command = [sys.executable, "-X", "importtime", *COMMAND[1:], "cv", "--help"]
+    done = subprocess.run(command, capture_output=True, text=True, check=True)
+    loaded = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+    assert "typer" in loaded
+    assert loaded.isdisjoint({"numpy", "httpx", "sqlalchemy", "foldwise.contracts.requests"})
+
+
+def test_the_demo_starts_its_own_service_and_prints_three_reports():
+    printed = subprocess.check_output([*COMMAND, "demo"], text=True, env=environment({}))
+    assert printed.count("442 rows") >= 3
+    for quantity in ("test", "bias_plus_noise", "point632_plus"):
+        assert f" {quantity} " in printed
+
+
+def test_the_manual_runs(embedded, predictions, tmp_path):
+    shutil.copy(real_table("penguins.csv"), tmp_path)
+    shutil.copy(predictions, tmp_path)
+    _, printed = run_page("docs/command-line.md", tmp_path, environment_of(embedded))
+    report = json.loads((tmp_path / "report.json").read_text())
+    assert report["kind"] == "bootstrap"
+    assert report["job"] in printed
+
+
+def test_every_model_in_the_manuals_table_is_one_that_the_service_takes(embedded):
+    page = (ROOT / "docs/command-line.md").read_text()
+    table = page[page.index("| To say") :].partition("\n\n")[0]
+    client = client_of(embedded)
+    dataset = client.upload(real_table("penguins.csv")).id
+    texts = [text.strip("'").replace("\\|", "|") for text in re.findall("`(.+)`", table)]
+    assert len(texts) == 7
+    for model in fitted_models(texts):
+        target = "sex" if "threshold" in model else "body_mass_g"
+        request = {"kind": "cross_validation", "dataset": dataset, "target": target}
+        assert client.validate(request | {"models": [model]}).fits > 0
