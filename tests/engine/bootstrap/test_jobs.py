@@ -10,6 +10,7 @@ from sklearn.linear_model import LinearRegression
 from sklearn.naive_bayes import GaussianNB
 
 from foldwise.contracts.problems import Invalid
+from foldwise.engine.kinds.bootstrap.influence import round_products, standard_error
 from foldwise.engine.metrics import METRICS
 from tests.support import retraining
 from tests.support.engine import codes, evaluate, evaluate_rows, find, prepare
@@ -167,14 +168,17 @@ def test_copies_of_a_row_in_its_own_group_change_nothing(method):
     assert_same_numbers(evaluate(job, table), evaluate(job | {"group": "g"}, copied))
 
 
-def test_the_standard_error_of_a_stable_model_is_that_of_a_mean():
-    job = request(LINE, rounds=400, metrics=["mse"], interval={"method": "standard_error"})
-    ratios = []
-    for table in (numbers(150, seed=seed) for seed in range(5)):
-        estimate = find(evaluate(job, table), quantity="leave_one_out_bootstrap")
-        plain = 1.96 * np.std((table["y"] - table["x"]) ** 2) / np.sqrt(150)
-        ratios.append((estimate.high - estimate.value) / plain)
-    assert np.mean(ratios) == pytest.approx(1, abs=0.12)
+def test_the_standard_error_is_that_of_a_plain_loop_and_scales_to_point632_plus():
+    job = request(LINE, rounds=60, metrics=["mse"], interval={"method": "standard_error"})
+    table = numbers(40)
+    x, y, counts = table["x"][:, None], table["y"], samples_of(job, table)
+    losses = [(LinearRegression().fit(x, y, each).predict(x) - y) ** 2 for each in counts]
+    error = standard_error(sum(map(round_products, counts, losses)), np.ones(40)).value
+    report = evaluate(job, table)
+    left_out = find(report, quantity="leave_one_out_bootstrap")
+    plus = find(report, quantity="point632_plus")
+    assert left_out.high - left_out.value == pytest.approx(1.959964 * error)
+    assert plus.low / plus.value == pytest.approx(left_out.low / left_out.value)
 
 
 def test_the_standard_error_says_when_it_cannot_be_had():

@@ -16,8 +16,8 @@ from foldwise.engine.fits import Candidate
 from foldwise.engine.intervals import quantiles
 from foldwise.engine.intervals.spread import spread_of
 from foldwise.engine.kinds.bootstrap.influence import StandardError, standard_error
-from foldwise.engine.kinds.bootstrap.quantities import Quantities, from_mean, left_out_means
-from foldwise.engine.kinds.bootstrap.tally import by_row
+from foldwise.engine.kinds.bootstrap.quantities import Quantities, left_out_means
+from foldwise.engine.kinds.bootstrap.tally import by_row, from_means
 from foldwise.engine.metrics import Metric
 from foldwise.engine.resampled import differences, intervals
 from foldwise.engine.resampled.tails import with_heavy_tail
@@ -63,13 +63,11 @@ def by_standard_error(
     if isinstance(error, str) or not (error.value > 0 and left_out > 0):
         reason = error if isinstance(error, str) else intervals.ALL_EQUAL
         return dict.fromkeys(WITH_STANDARD_ERROR, Bounded(reason=reason))
-    level, bounds = study.request.interval.level, {}
+    level, target, bounds = study.request.interval.level, study.data.target, {}
     for name, caveat in WITH_STANDARD_ERROR.items():
         centre = found.combined[name]
         reach = quantiles.normal(level) * error.value * centre / left_out
-        low, high = sorted(
-            from_mean(metric, study.data.target, centre + step) for step in (-reach, reach)
-        )
+        low, high = sorted(from_means(metric, target, centre + np.array([-reach, reach])))
         notes = " ".join(filter(None, [caveat, FLOORED if error.floored else None]))
         bounds[name] = Bounded(
             low=low, high=high, level=level, method="standard_error", reason=notes or None

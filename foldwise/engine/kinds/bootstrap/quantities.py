@@ -6,7 +6,7 @@ import numpy as np
 
 from foldwise.engine.arrays import Floats
 from foldwise.engine.kinds.bootstrap.estimators import point632, point632_plus
-from foldwise.engine.kinds.bootstrap.tally import by_row
+from foldwise.engine.kinds.bootstrap.tally import by_row, from_means
 from foldwise.engine.metrics import Metric
 from foldwise.engine.metrics.metric import ratio
 from foldwise.engine.outcomes import Target
@@ -43,10 +43,11 @@ def quantities_of(
     apparent = _on_all_rows(metric, partial)[0]
     corrected = float(np.clip(apparent + optimism, *metric.limits(target)))
     combined = _by_the_632_rules(by_row(metric), partial, out_of_bag.value)
+    converted = from_means(metric, target, np.array(list(combined.values())))
     values = {
         "apparent": apparent,
         "out_of_bag": out_of_bag.value,
-        **{name: from_mean(metric, target, value) for name, value in combined.items()},
+        **dict(zip(combined, converted.tolist(), strict=True)),
         "optimism": optimism,
         "optimism_corrected": corrected,
     }
@@ -79,14 +80,3 @@ def left_out_means(metric: Metric, partial: Partial) -> Floats | None:
     """(rows,) each row's mean value over the fits that did not see it, if the metric has one."""
     sums = partial.sums.get(f"sum/{metric.name}")
     return None if sums is None else ratio(sums, partial.sums["left_out"])
-
-
-def from_mean(metric: Metric, target: Target, value: float) -> float:
-    """From the units of `by_row(metric)` to the metric's own, and inside its range."""
-    if metric.name == "rmse":
-        value = np.sqrt(np.maximum(value, 0))
-    elif metric.name == "accuracy":
-        value = 1 - value
-    elif metric.name == "r2":
-        value = 1 - value / target.values.var() if np.ptp(target.values) else np.nan
-    return float(np.clip(value, *metric.limits(target)))

@@ -25,6 +25,17 @@ def by_row(metric: Metric) -> Metric:
     return METRICS[MEAN_LOSSES.get(metric.name, metric.name)]
 
 
+def from_means(metric: Metric, target: Target, means: Floats) -> Floats:
+    """From the units of `by_row(metric)` to the metric's own, and inside its range."""
+    if metric.name == "rmse":
+        means = np.sqrt(np.maximum(means, 0))
+    elif metric.name == "accuracy":
+        means = 1 - means
+    elif metric.name == "r2":
+        means = 1 - means / (target.values.var() if np.ptp(target.values) else np.nan)
+    return np.asarray(np.clip(means, *metric.limits(target)))
+
+
 def reduce(
     study: Study[BootstrapRequest], candidate: Candidate, rounds: Sequence[Round]
 ) -> Partial:
@@ -64,9 +75,11 @@ def _scores(
     prediction: Prediction,
 ) -> Floats:
     """(3,) out of bag, on the original rows, and on the sample itself."""
-    if metric.name in values:
-        return ratio(weights @ values[metric.name], weights.sum(axis=1))
-    return metric.scorer(target, prediction)(weights)
+    # R squared also needs the target's spread under each set of weights.
+    if metric.name == "r2" or (losses := values.get(by_row(metric).name)) is None:
+        return metric.scorer(target, prediction)(weights)
+    means = ratio(weights @ losses, weights.sum(axis=1))
+    return from_means(metric, target, means)
 
 
 def _row_sums(

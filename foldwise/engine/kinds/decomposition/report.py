@@ -6,7 +6,6 @@ from itertools import product
 
 import numpy as np
 
-from foldwise.contracts.assessments import Gap
 from foldwise.contracts.details import Details, SplitScores
 from foldwise.contracts.estimates import Bounded, Comparison, Estimate
 from foldwise.contracts.findings import Finding, warning
@@ -49,7 +48,9 @@ def results_of(scope: Scope, found: Mapping[Part, Decomposition]) -> Results:
         estimand=summary.estimand(scope),
         scores=_scores(scope, found),
         baseline=baseline_scores(study, scope.rows, training_rows),
-        gaps=_gaps(scope, estimates),
+        gaps=largest_gaps(
+            [each for each in estimates if each.quantity == "loss"], study.data.target
+        ),
     )
     return Results(
         summary.describe(scope, overall, details.baseline),
@@ -106,13 +107,6 @@ def _scores(scope: Scope, found: Mapping[Part, Decomposition]) -> list[SplitScor
         for name in MAIN_TERMS
         if (by_round := decomposition.terms[name].by_round) is not None
     ]
-
-
-def _gaps(scope: Scope, estimates: list[Estimate]) -> list[Gap]:
-    """Of the loss, at the largest training size."""
-    wanted = ("loss", scope.retraining.sizes[-1].rows)
-    losses = [each for each in estimates if (each.quantity, each.train_size) == wanted]
-    return largest_gaps(losses, scope.study.data.target)
 
 
 def _comparisons(scope: Scope, found: Mapping[Part, Decomposition]) -> Iterator[Comparison]:

@@ -114,6 +114,8 @@ def _dominant(parts: list[Estimate], source: str) -> tuple[str | None, str]:
     """The term whose interval lies above all the others, or else why none is named."""
     first, *others = parts
     highs = {term.quantity: term.value and term.high for term in others}
+    if first.metric == "log_loss":
+        return None, "as these terms have no intervals and tend to understate variance"
     if first.low is None or None in highs.values():
         return None, "without intervals"
     if any(high is not None and high >= first.low for high in highs.values()):
