@@ -126,5 +126,5 @@ def test_a_wrong_request_is_refused_with_its_field_and_cause(request_, pointer, 
 def test_a_test_dataset_must_have_the_same_columns():
     test = regression(20)
     del test["x1"]
-    with pytest.raises(Invalid, match="In the test dataset.*'x1'"):
+    with pytest.raises(Invalid, match=r"In the test dataset.*'x1'"):
         prepare(cv("Ridge"), regression(), test)

@@ -87,9 +87,9 @@ def bates(outer: list[Floats], by_pair: Array, folds: int, rows: int) -> tuple[f
     """
     first, second = np.triu_indices(folds, 1)
     by_pair = by_pair.reshape(-1, len(first), 2, 3)
-    inner = np.zeros((len(by_pair), folds, 3))
-    np.add.at(inner, (slice(None), second), by_pair[:, :, 0])
-    np.add.at(inner, (slice(None), first), by_pair[:, :, 1])
+    # A fold's inner losses are those on its partner, in each pair that it belongs to.
+    is_fold = np.eye(folds)
+    inner = is_fold[second].T @ by_pair[:, :, 0] + is_fold[first].T @ by_pair[:, :, 1]
     inner = inner.reshape(-1, 3)
     misses = (inner[:, 1] / inner[:, 0] - [each.mean() for each in outer]) ** 2
     noise = [each.var(ddof=1) / len(each) for each in outer]

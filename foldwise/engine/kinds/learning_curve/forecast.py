@@ -152,4 +152,4 @@ def _rows_needed(
     goal = float(_as_loss(metric, np.array(study.request.goal)))
     if laws.at(FURTHEST * largest)[0] > goal:
         return None
-    return ceil((laws.scale[0] / (goal - laws.floor[0])) ** (1 / laws.exponent[0]))
+    return ceil(float((laws.scale[0] / (goal - laws.floor[0])) ** (1 / laws.exponent[0])))

@@ -159,7 +159,7 @@ def _between_models(
 ) -> Results:
     """Compare the models, each tuned over its own grid inside every training set."""
     study = nesting.study
-    tuned = []
+    tuned: list[tuple[Candidate, HeldOut]] = []
     for first in {candidate.name: candidate for candidate in reversed(study.candidates)}.values():
         own = np.array([candidate.name == first.name for candidate in study.candidates])
         picks = _picks(nesting, np.where(own[:, None], standings, np.nan))
