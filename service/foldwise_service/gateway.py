@@ -36,8 +36,8 @@ class Gateway:
         find = partial(find_access, allow_keyless=settings.allow_keyless)
         self.access = Lookup(self.store.database, find)
         self.jobs = Lookup(self.store.database, find_jobs)
-        # Three connections are left for the two lookups and for hearing that jobs have ended.
-        self._threads = CapacityLimiter(max(2, settings.database_connections - 3))
+        # Apart, so that neither lists nor submissions can crowd the other out.
+        self._threads = CapacityLimiter(8)
         self._small_inputs = CapacityLimiter(8)
         self._large_inputs = CapacityLimiter(max(2, (os.cpu_count() or 1) // 2))
 

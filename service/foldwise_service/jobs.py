@@ -15,6 +15,7 @@ from foldwise.contracts.queries import EstimateQuery, JobQuery
 from foldwise.store import estimates, jobs, lifecycle
 from foldwise.store.jobs import StoredJob
 from foldwise.store.pages import JsonPage
+from foldwise.store.storage import MissingBlob
 from foldwise_service import exports
 from foldwise_service.datasets import remove_discarded_files
 from foldwise_service.gateway import Caller
@@ -85,7 +86,12 @@ async def stream_rows(caller: Caller, job: StoredJob, export: exports.Export) ->
     report_json(job)
     if job.rows_blob_id is None:
         raise NotFound(f"{job.id} has no results per row. See its report.")
-    stream = await caller.gateway.run(partial(caller.gateway.store.blobs.open, job.rows_blob_id))
+    blobs = caller.gateway.store.blobs
+    try:
+        stream = await caller.gateway.run(partial(blobs.open, job.rows_blob_id))
+    except MissingBlob:
+        await find_job(caller, job.id)  # A 404, if the job was deleted meanwhile.
+        raise
     return _converted(stream, export)
 
 

@@ -16,7 +16,7 @@ from foldwise.contracts.base import Output
 from foldwise.contracts.datasets import Dataset
 from foldwise.contracts.jobs import Validation
 from foldwise.contracts.limits import Limits
-from foldwise.contracts.problems import FoldwiseError, Invalid, UnknownId
+from foldwise.contracts.problems import FoldwiseError, Invalid, NotFound, UnknownId
 from foldwise.contracts.queries import Time
 from foldwise.contracts.requests import REQUEST, AnyRequest
 from foldwise.engine import pipeline
@@ -25,6 +25,7 @@ from foldwise.store import datasets, idempotency, jobs, lifecycle, monitoring
 from foldwise.store.columns import new_id
 from foldwise.store.idempotency import Attempt
 from foldwise.store.jobs import StoredJob
+from foldwise.store.storage import MissingBlob
 from foldwise.store.webhooks import check_webhook
 from foldwise.tables import read_columns
 from foldwise_service import strict_json
@@ -86,6 +87,7 @@ def _submit(caller: Caller, body: bytes, key: str | None) -> StoredJob:
         earlier = idempotency.made_earlier(connection, attempt)
         if earlier and (job := jobs.find_jobs(connection, [earlier]).get(earlier)):
             return job
+        jobs.check_room(connection, caller.project, gateway.limits.max_queued_jobs)
         workers = monitoring.live_workers(connection)
     return _enqueue(caller, _check(caller, request), attempt, max(1, workers))
 
@@ -116,7 +118,11 @@ def _check(caller: Caller, request: AnyRequest) -> _Checked:
     inline = _read_inline(gateway, request)
     table = inline.table() if inline else tables["dataset"]
     bare = request.model_copy(update={"data": None})
-    prepared = pipeline.prepare(bare, table, tables.get("test_dataset"), gateway.limits)
+    try:
+        prepared = pipeline.prepare(bare, table, tables.get("test_dataset"), gateway.limits)
+    except MissingBlob:
+        _uploaded_tables(caller, request)  # A 404, if a dataset was deleted meanwhile.
+        raise
     return _Checked(prepared, prepared.request, inline)
 
 
@@ -172,7 +178,9 @@ def _enqueue(caller: Caller, checked: _Checked, attempt: Attempt | None, workers
                 spans=spans,
             )
         # Read before the commit, so that nothing can fail between accepting a job and saying so.
-        return jobs.find_jobs(connection, [winner])[winner]
+        if job := jobs.find_jobs(connection, [winner]).get(winner):
+            return job
+        raise NotFound(f"{winner}, which this Idempotency-Key made, has just been deleted.")
 
 
 def _hold_datasets(connection: Connection, project: str, request: AnyRequest) -> dict[str, str]:

@@ -33,7 +33,7 @@ def test_the_catalog_states_the_limits(limited):
 
 
 def test_an_upload_may_be_as_large_as_the_limit_and_no_larger(limited):
-    full = TABLE + b"1," + b"a" * (5000 - len(TABLE) - 3) + b"\n"
+    full = TABLE.replace(b"y", b"y" * (5001 - len(TABLE)))
     assert post_file(limited.http, full).status_code == 201
     assert "max_upload_bytes" in problem(post_file(limited.http, full + b"\n"), 413)["detail"]
 

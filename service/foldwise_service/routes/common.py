@@ -4,9 +4,8 @@ Routes read their own bodies and query strings, so that they can stream and limi
 answer with JSON that is already serialised. What FastAPI would infer is therefore declared.
 """
 
-from typing import Annotated, Any
+from typing import Any
 
-from fastapi import Depends
 from pydantic import BaseModel
 from starlette.requests import Request
 from starlette.responses import Response
@@ -34,14 +33,12 @@ class JsonText(Response):
     media_type = "application/json"
 
 
-async def _bearer(request: Request) -> Caller:
+async def caller_of(request: Request) -> Caller:
+    """Called plainly, since FastAPI's dependency injection would slow every poll."""
     scheme, _, secret = request.headers.get("authorization", "").partition(" ")
     return await authenticate(
         gateway_of(request), secret.strip() if scheme.lower() == "bearer" else ""
     )
-
-
-Bearer = Annotated[Caller, Depends(_bearer)]
 
 
 def idempotency_key(request: Request) -> str | None:

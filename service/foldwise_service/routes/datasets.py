@@ -11,8 +11,8 @@ from foldwise_service import datasets
 from foldwise_service.queries import parse_query
 from foldwise_service.routes.common import (
     IDEMPOTENCY_KEY,
-    Bearer,
     JsonText,
+    caller_of,
     described,
     idempotency_key,
     without_null,
@@ -42,8 +42,9 @@ def _upload_form() -> dict[str, Any]:
     response_model=Dataset,
     openapi_extra=described(IDEMPOTENCY_KEY, body=_upload_form(), problems=(400, 413, 422)),
 )
-async def upload_dataset(request: Request, caller: Bearer) -> Response:
+async def upload_dataset(request: Request) -> Response:
     """Upload a table. Each option settles a decision that is otherwise made from the file."""
+    caller = await caller_of(request)
     caller.check_may_write()
     key, gateway = idempotency_key(request), caller.gateway
     with scratch_folder(gateway.scratch) as folder:
@@ -54,20 +55,23 @@ async def upload_dataset(request: Request, caller: Bearer) -> Response:
 
 
 @router.get("", response_model=DatasetPage, openapi_extra=described(query=DatasetQuery))
-async def list_datasets(request: Request, caller: Bearer) -> Response:
+async def list_datasets(request: Request) -> Response:
     """List the project's datasets, newest first."""
+    caller = await caller_of(request)
     query = parse_query(request.query_params, DatasetQuery)
     return JsonText((await datasets.list_datasets(caller, query)).json())
 
 
 @router.get("/{id}", response_model=Dataset, openapi_extra=described(problems=(404,)))
-async def get_dataset(id: str, caller: Bearer) -> Response:
+async def get_dataset(id: str, request: Request) -> Response:
     """Show a dataset's columns, and how its file was read."""
+    caller = await caller_of(request)
     return JsonText(await datasets.dataset_json(caller, id))
 
 
 @router.delete("/{id}", status_code=204, openapi_extra=described(problems=(404, 409)))
-async def delete_dataset(id: str, caller: Bearer) -> Response:
+async def delete_dataset(id: str, request: Request) -> Response:
     """Delete a dataset, unless an unfinished job needs it. Finished jobs keep their reports."""
+    caller = await caller_of(request)
     await datasets.delete_dataset(caller, id)
     return Response(status_code=204)

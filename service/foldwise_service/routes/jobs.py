@@ -13,8 +13,8 @@ from foldwise_service.queries import parse_query
 from foldwise_service.routes.common import (
     IDEMPOTENCY_KEY,
     PREFER,
-    Bearer,
     JsonText,
+    caller_of,
     described,
     idempotency_key,
 )
@@ -39,8 +39,9 @@ _REQUEST = {"schema": {"$ref": "#/components/schemas/JobRequest"}, "examples": E
         problems=(400, 404, 413, 429),
     ),
 )
-async def submit_job(request: Request, caller: Bearer) -> Response:
+async def submit_job(request: Request) -> Response:
     """Start a job. Whatever can be known to be wrong with it is refused now."""
+    caller = await caller_of(request)
     query = parse_query(request.query_params, SubmitQuery)
     body = await read_body(request, caller.gateway.limits)
     if query.validate_only:
@@ -51,27 +52,31 @@ async def submit_job(request: Request, caller: Bearer) -> Response:
 
 
 @router.get("/{id}", response_model=Job, openapi_extra=described(PREFER, problems=(404,)))
-async def get_job(id: str, request: Request, caller: Bearer) -> Response:
+async def get_job(id: str, request: Request) -> Response:
     """Poll a job. It has its report once it has succeeded."""
+    caller = await caller_of(request)
     return await _answer(request, caller, await jobs.find_job(caller, id), 200, {})
 
 
 @router.get("", response_model=JobPage, openapi_extra=described(query=JobQuery, problems=(404,)))
-async def list_jobs(request: Request, caller: Bearer) -> Response:
+async def list_jobs(request: Request) -> Response:
     """List the project's jobs, newest first, without reports. Times apply to `created_at`."""
+    caller = await caller_of(request)
     query = parse_query(request.query_params, JobQuery)
     return JsonText((await jobs.list_jobs(caller, query)).json())
 
 
 @router.post("/{id}/cancel", response_model=Job, openapi_extra=described(problems=(404,)))
-async def cancel_job(id: str, caller: Bearer) -> Response:
+async def cancel_job(id: str, request: Request) -> Response:
     """Stop a job. One that has already ended stays as it is."""
+    caller = await caller_of(request)
     return JsonText((await jobs.cancel_job(caller, id)).json())
 
 
 @router.delete("/{id}", status_code=204, openapi_extra=described(problems=(404,)))
-async def delete_job(id: str, caller: Bearer) -> Response:
+async def delete_job(id: str, request: Request) -> Response:
     """Stop a job if need be, and delete it with its report, rows, estimates and inline data."""
+    caller = await caller_of(request)
     await jobs.delete_job(caller, id)
     return Response(status_code=204)
 

@@ -10,7 +10,7 @@ from foldwise.contracts.queries import EstimateQuery, ReportQuery, RowsQuery
 from foldwise.contracts.reports import Report
 from foldwise_service import exports, jobs
 from foldwise_service.queries import parse_query
-from foldwise_service.routes.common import Bearer, JsonText, described
+from foldwise_service.routes.common import JsonText, caller_of, described
 
 router = APIRouter(prefix="/v1", tags=["results"])
 
@@ -26,8 +26,9 @@ _BINARY = {"schema": {"type": "string", "format": "binary"}}
     responses={200: {"content": {CSV: _TEXT}}},
     openapi_extra=described(query=ReportQuery, problems=(404, 409)),
 )
-async def get_report(id: str, request: Request, caller: Bearer) -> Response:
+async def get_report(id: str, request: Request) -> Response:
     """The report of a job that has succeeded. As CSV: its estimates, one on each line."""
+    caller = await caller_of(request)
     query = parse_query(request.query_params, ReportQuery)
     report = jobs.report_json(await jobs.find_job(caller, id))
     if query.format == "csv":
@@ -42,8 +43,9 @@ async def get_report(id: str, request: Request, caller: Bearer) -> Response:
     responses={200: {"content": {CSV: _TEXT, PARQUET: _BINARY}}},
     openapi_extra=described(query=RowsQuery, problems=(404, 409)),
 )
-async def get_rows(id: str, request: Request, caller: Bearer) -> Response:
+async def get_rows(id: str, request: Request) -> Response:
     """Results for each row of the table, such as its predictions or its bias and variance."""
+    caller = await caller_of(request)
     query = parse_query(request.query_params, RowsQuery)
     media_type, export = ROW_FORMATS[query.format]
     chunks = await jobs.stream_rows(caller, await jobs.find_job(caller, id), export)
@@ -55,8 +57,9 @@ async def get_rows(id: str, request: Request, caller: Bearer) -> Response:
     response_model=EstimatePage,
     openapi_extra=described(query=EstimateQuery, problems=(404,)),
 )
-async def list_estimates(request: Request, caller: Bearer) -> Response:
+async def list_estimates(request: Request) -> Response:
     """Estimates across the project's jobs, to follow a metric over time. Times apply to `as_of`."""
+    caller = await caller_of(request)
     query = parse_query(request.query_params, EstimateQuery)
     return JsonText((await jobs.list_estimates(caller, query)).json())
 

@@ -15,14 +15,15 @@ from foldwise.store.handle import Store
 from foldwise.store.monitoring import live_workers
 from foldwise_service.gateway import Gateway, gateway_of
 from foldwise_service.metrics import Snapshot, gauge, stored_metrics
-from foldwise_service.routes.common import Bearer, JsonText, described
+from foldwise_service.routes.common import JsonText, caller_of, described
 
 router = APIRouter(tags=["service"])
 
 
 @router.get("/v1/catalog", response_model=Catalog, openapi_extra=described())
-async def get_catalog(caller: Bearer) -> Response:
+async def get_catalog(request: Request) -> Response:
     """The estimators with their parameters, the metrics and the limits of this deployment."""
+    caller = await caller_of(request)
     return JsonText(await caller.gateway.run(partial(_catalog_json, caller.gateway.limits)))
 
 
