@@ -106,6 +106,8 @@ def _run_gateway(
     wait_for_workers: Callable[[], bool],
     on_stop: Callable[[], None],
 ) -> None:
+    # Loading makes many objects and no garbage, so collecting meanwhile only slows the start.
+    gc.disable()
     import uvicorn
 
     from foldwise_service.app import create_app, stop_waiting
@@ -121,6 +123,7 @@ def _run_gateway(
             await super().startup(sockets)
             # Spares requests the pause of collecting over every loaded module.
             gc.freeze()
+            gc.enable()
             threading.Thread(target=announce, daemon=True).start()
 
         async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:

@@ -13,6 +13,7 @@ _CHATTY = (
     "alembic",
     "celery",
     "kombu",
+    "redis",
     "httpx",
     "httpcore",
     "botocore",

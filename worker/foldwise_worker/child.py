@@ -107,6 +107,8 @@ def _wake_by_celery(child: Child, store: Store) -> None:
 
 def _celery_worker(settings: Settings, on_wakeup: Callable[[], None]) -> Any:
     app = celery_app(settings, socket_seconds=5)
+    # The solo pool looks tasks up in the current app.
+    app.set_current()
     app.conf.update(
         broker_connection_max_retries=None,
         broker_connection_retry_on_startup=True,
@@ -116,6 +118,7 @@ def _celery_worker(settings: Settings, on_wakeup: Callable[[], None]) -> Any:
 
     @app.task(name=TASK, shared=False)  # type: ignore[untyped-decorator]
     def work() -> None:
+        log.debug("woken")
         on_wakeup()
 
     # The solo pool runs the task in this process, which takes no message while it is busy.
