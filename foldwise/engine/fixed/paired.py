@@ -20,6 +20,8 @@ from foldwise.engine.metrics.labels import LabelStatistic, cell_slopes
 from foldwise.engine.outcomes import Target
 
 PERMUTATIONS = 9999
+MOST_ROWS_TO_PERMUTE = 20_000
+FEW_POSITIVES = 200
 FEW_IN_A_CLASS = 30
 """If fewer rows carry most of DeLong's variance, its normal quantile is too small."""
 FEW_ROWS = 300
@@ -124,7 +126,7 @@ def default(pair: Pair) -> Outcome:
         scarcer = np.bincount(case.target.values).min()
         lopsided = scarcer < min(FEW_IN_A_CLASS, case.rows / 3)
         return delong(pair, _freedom_of_classes(case) if lopsided else inf)
-    if case.rows <= FEW_ROWS and case.metric.direction != 0:
+    if _is_worth_permuting(case):
         return permutation(pair, case.options.resamples)
     return paired_t(pair)
 
@@ -132,6 +134,13 @@ def default(pair: Pair) -> Outcome:
 def has_shared_trials(metric: Metric, target: Target) -> bool:
     """A share of rows that the target alone picks, so that both models face the same ones."""
     return shares.is_proportion(metric, target) and metric.name not in ("precision", "npv")
+
+
+def _is_worth_permuting(case: Case) -> bool:
+    if case.metric.name == "average_precision" and case.rows <= MOST_ROWS_TO_PERMUTE:
+        # It turns on the few rows that score highest, and its influences understate that.
+        return case.rows <= FEW_ROWS or bool(case.class_worth.min() < FEW_POSITIVES)
+    return case.rows <= FEW_ROWS and case.metric.direction != 0
 
 
 def _student(test: str, pair: Pair, variance: float, freedom: float) -> Outcome:

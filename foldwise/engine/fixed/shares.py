@@ -103,8 +103,12 @@ def _overlap(case: Case, shares: Floats, counts: Floats) -> float:
     """How much wider the interval must be because the classes' shares move together."""
     slopes = 2 / (1 + shares) ** 2 if case.metric.name == "f1" else 1
     apart = np.sum(ratio(slopes**2 * shares * (1 - shares), counts, 0)) / len(shares) ** 2
-    together = case.influence @ case.influence if case.units is None else case.spread.variance
-    return sqrt(max(together / apart, 1)) if apart > 0 else 1.0
+    if apart == 0 or case.unit_count < 2:
+        return 1.0
+    # In F1 one mistake counts against two classes, so its overlap is never slight.
+    cautious = case.metric.name == "f1"
+    together = case.spread.cautious_variance(case.level) if cautious else case.spread.variance
+    return sqrt(max(together / apart, 1))
 
 
 def agreement(case: Case) -> Interval:
