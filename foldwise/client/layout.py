@@ -78,7 +78,7 @@ def _annotated(
     most_rows: int | None,
 ) -> Sheet:
     """A table in which each distinct `reason` becomes a numbered note."""
-    shown = items[:most_rows]
+    shown = _grouped(items)[:most_rows]
     reasons = list(dict.fromkeys(item.reason for item in shown if item.reason))
     marks = {reason: f"({position})" for position, reason in enumerate(reasons, 1)}
     records = [
@@ -91,6 +91,18 @@ def _annotated(
     if any(item.slice for item in shown):
         records = [record | {"slice": record["slice"] or "all"} for record in records]
     return sheet(title, _without_repeats(records), notes)
+
+
+def _grouped(items: Sequence[Estimate | Comparison]) -> list[Estimate | Comparison]:
+    """Overall figures first, then by candidate, slice, size and metric, each as first seen."""
+    ranks: dict[tuple[int, object], int] = {}
+
+    def position(item: Estimate | Comparison) -> list[int]:
+        name = candidate_name(item.model, item.params)
+        keys = name, slice_name(item.slice), item.train_size, item.metric
+        return [bool(item.slice), *(ranks.setdefault(key, len(ranks)) for key in enumerate(keys))]
+
+    return sorted(items, key=position)
 
 
 def _record(item: Estimate | Comparison, interval: str, sized: bool) -> dict[str, str]:

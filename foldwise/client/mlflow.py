@@ -12,7 +12,7 @@ from foldwise.client.report import Report
 from foldwise.contracts.estimates import Estimate
 
 LONGEST_STEM = 230
-"""MLflow takes keys of 250 characters, and a number and `_high` may follow."""
+"""In bytes, as a key may become a file name. MLflow takes 250, and a suffix may follow."""
 
 
 def log_report(report: Report, run_id: str | None = None, *, html: str | None = None) -> None:
@@ -59,8 +59,8 @@ def _distinct_keys(paths: list[tuple[str, ...]]) -> dict[tuple[str, ...], str]:
     for path in dict.fromkeys(paths):
         parts = [re.sub(r"[^\w. -]|^\.", "_", part) for part in path]
         ending = "/".join(parts[-2:])
-        start = "/".join(parts[:-2])[: LONGEST_STEM - len(ending)].rstrip("/")
-        key = f"{start}/{ending}"
+        start = "/".join(parts[:-2]).encode()[: LONGEST_STEM - len(ending)]
+        key = f"{start.decode(errors='ignore').rstrip('/')}/{ending}"
         seen[key] = seen.get(key, 0) + 1
         keys[path] = key if seen[key] == 1 else f"{key}-{seen[key]}"
     return keys

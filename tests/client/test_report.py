@@ -3,7 +3,7 @@ import math
 import pytest
 
 from foldwise import ClientError
-from foldwise.client.layout import number
+from foldwise.client.layout import number, sheets
 from tests.client.support import report_with
 
 AWKWARD = "[red]x[/b] :smile: <img src=x> \x1b[2J\x9b\u202e\r"
@@ -79,3 +79,13 @@ def test_an_ambiguous_estimate_says_what_to_choose_by():
 )
 def test_numbers_are_short(value, text):
     assert number(value) == text
+
+
+def test_the_rows_of_a_model_stand_together():
+    estimates = [
+        {"model": model, "quantity": quantity, "value": 1}
+        for quantity in ("test", "train")
+        for model in ("second", "first")
+    ]
+    [table] = sheets(report_with(estimates))
+    assert [row[0] for row in table.rows] == ["second", "", "first", ""]

@@ -1,0 +1,1 @@
+"""Worked examples. Run one from the repository's root: `python -m examples.polynomials`."""
