@@ -6,6 +6,7 @@ import numpy as np
 
 from foldwise.contracts.details import BaselineScore
 from foldwise.engine.arrays import Ints, defined
+from foldwise.engine.metrics import Metric
 from foldwise.engine.outcomes import Prediction, Target
 from foldwise.engine.study import Study
 
@@ -26,7 +27,12 @@ def baseline_scores(
     tested = target if rows is None else target.take(rows)
     learnt_from = tested if training_rows is None else target.take(training_rows)
     prediction = constant_prediction(learnt_from, len(tested.values))
-    return [
-        BaselineScore(metric=metric.name, value=defined(metric.score(tested, prediction)))
-        for metric in study.metrics
-    ]
+    return [_baseline(metric, tested, prediction) for metric in study.metrics]
+
+
+def _baseline(metric: Metric, tested: Target, prediction: Prediction) -> BaselineScore:
+    score = metric.score(tested, prediction)
+    # The mean's R squared is 0 but for rounding.
+    return BaselineScore(
+        metric=metric.name, value=defined(round(score, 12) + 0.0 if metric.name == "r2" else score)
+    )

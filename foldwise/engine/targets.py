@@ -22,6 +22,8 @@ from foldwise.engine.table import Table
 # Negative, then positive: the pairs of labels that say which is which.
 CONVENTIONS = (("0", "1"), ("-1", "1"), ("false", "true"), ("no", "yes"))
 FEW_VALUES = 20
+# The variance of a squared error is a fourth power, which must not overflow.
+LARGEST_TARGET = 1e60
 
 
 @dataclass(frozen=True, eq=False)
@@ -101,6 +103,12 @@ def _read_numbers(
         [columns.numbers(table, table.column(column.name, "/target")) for table in tables]
     )
     present = ~np.isnan(values)
+    if (largest := np.abs(values[present]).max()) > LARGEST_TARGET:
+        raise Invalid(
+            "/target",
+            f"{column.name!r} reaches {largest:g}, and squared errors overflow past "
+            f"{LARGEST_TARGET:g}. Rescale it or, if that value marks a gap, list it in `missing`.",
+        )
     return TargetColumn(Target(values[present]), present, findings)
 
 

@@ -101,6 +101,7 @@ def test_few_whole_values_are_regression_with_a_finding_unless_the_task_is_given
         (cv("GaussianNB", target="kind", labels=["cat"]), "/labels", "'dog'"),
         (cv("LinearSVC", target="kind", metrics=["brier"]), "/metrics/0", "needs probabilities"),
         (cv("Ridge", group="patchy"), "/group", "first in row 1"),
+        (cv("Ridge", target="huge"), "/target", "overflow"),
         (cv("Ridge", time="kind"), "/time", "no order in time"),
         (cv("Ridge", slices=["x0"]), "/slices", "max_slice_values"),
         (cv("Ridge", compare={"baseline": "ridge"}), "/compare/baseline", "Did you mean 'Ridge'"),
@@ -117,6 +118,7 @@ def test_a_wrong_request_is_refused_with_its_field_and_cause(request_, pointer, 
         "cased": ["cat", "Cat"] * 150,
         "patchy": [1, None] * 150,
         "guess": [0, 1] * 150,
+        "huge": [1e150, 1] * 150,
     }
     with pytest.raises(Invalid, match=message) as error:
         prepare(request_, data)
