@@ -121,7 +121,7 @@ def test_errors_that_never_vary_give_no_interval():
 
 
 def test_numbers_that_overflow_are_null_with_a_reason():
-    found = report({"y": [1.5, 2.5, 3.5, 1e200], "a": [1, 2, 3, 4], "b": [1, 2, 3, 5]}, *LABELS)
+    found = report({"y": [1.5, 2.5, 3.5, 4.5], "a": [1, 2, 3, 1e200], "b": [1, 2, 3, 5]}, *LABELS)
     assert "too large" in find(found, model="a", metric="rmse").reason
     assert find(found, model="a", metric="mae").value == pytest.approx(2.5e199)
 
