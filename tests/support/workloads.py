@@ -72,10 +72,11 @@ def run(http, request):
 
 def assert_same(report, expected):
     """Equal throughout but for rounding, and for the time that was spent and when."""
-    assert _leaves(report) == {
-        where: pytest.approx(leaf, rel=1e-9, abs=1e-12) if isinstance(leaf, float) else leaf
-        for where, leaf in _leaves(expected).items()
-    }
+    found, wanted = _leaves(report), _leaves(expected)
+    assert found.keys() == wanted.keys(), found.keys() ^ wanted.keys()
+    for where, leaf in wanted.items():
+        close = pytest.approx(leaf, rel=1e-9, abs=1e-12) if isinstance(leaf, float) else leaf
+        assert found[where] == close, f"{where} is {found[where]!r}, not {leaf!r}"
 
 
 def _leaves(value, path=""):

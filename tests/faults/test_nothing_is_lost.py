@@ -1,0 +1,45 @@
+"""Every accepted job ends with the report of an undisturbed run, and nothing is left behind."""
+
+import pytest
+
+from tests.faults import faults
+from tests.faults.trial import Trial, fragile_settings
+from tests.support.deployments import Distributed, Embedded
+from tests.support.servers import PostgreSQL
+
+LONG = [pytest.mark.long, pytest.mark.timeout(1800)]
+
+
+def endure(service, schedule):
+    trial = Trial(service)
+    for fault in trial.random.sample(schedule, len(schedule)):
+        trial.suffer(fault)
+    trial.check()
+    print(f"{len(trial.accepted)} jobs came through {len(schedule)} faults.")
+
+
+@pytest.mark.parametrize(
+    "schedule",
+    [
+        pytest.param(faults.EMBEDDED, id="short"),
+        pytest.param((faults.EMBEDDED + faults.SLOW_EMBEDDED) * 4, id="long", marks=LONG),
+    ],
+)
+def test_embedded(tmp_path, schedule):
+    with Embedded(tmp_path, **fragile_settings(tmp_path)) as service:
+        endure(service, schedule)
+
+
+@pytest.mark.parametrize(
+    "schedule",
+    [
+        pytest.param(faults.DISTRIBUTED, id="short"),
+        pytest.param((faults.DISTRIBUTED + faults.SLOW_DISTRIBUTED) * 6, id="long", marks=LONG),
+    ],
+)
+def test_distributed(tmp_path, redis, schedule):
+    with (
+        PostgreSQL() as postgresql,
+        Distributed(tmp_path, postgresql, redis, **fragile_settings(tmp_path)) as service,
+    ):
+        endure(service, schedule)
