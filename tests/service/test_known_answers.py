@@ -145,7 +145,8 @@ def test_no_split_trains_on_a_later_row_than_it_tests(service):
 
 
 def decomposed(http, columns, models, train_size):
-    resampling = {"scheme": "disjoint", "train_size": train_size, "repeats": 1}
+    """Over 1,250 training sets, which leave a variance with a standard error of about 4%."""
+    resampling = {"scheme": "disjoint", "train_size": train_size, "repeats": 10}
     job = on_columns(
         http, columns, kind="decomposition", models=models, truth="f", resampling=resampling
     )

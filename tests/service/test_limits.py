@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from tests.service.calls import FITTING, SCORING, TABLE, listed, post_file, problem, submit, upload
+from tests.service.calls import FITTING, SCORING, listed, post_file, problem, submit, upload
 from tests.service.idle import IdleGateway
 
 LIMITS = {
@@ -33,7 +33,8 @@ def test_the_catalog_states_the_limits(limited):
 
 
 def test_an_upload_may_be_as_large_as_the_limit_and_no_larger(limited):
-    full = TABLE.replace(b"y", b"y" * (5001 - len(TABLE)))
+    full = b"x,words\n" + (b"1," + b"w" * 61 + b"\n") * 78
+    assert len(full) == LIMITS["max_upload_bytes"]
     assert post_file(limited.http, full).status_code == 201
     assert "max_upload_bytes" in problem(post_file(limited.http, full + b"\n"), 413)["detail"]
 

@@ -37,7 +37,7 @@ def test_rows_are_the_same_as_csv_and_parquet(http):
     job = run(http, FITTING, dataset=upload(http))
     reply = http.get(f"/v1/jobs/{job['id']}/rows")
     assert reply.headers["content-disposition"] == f'attachment; filename="{job["id"]}-rows.csv"'
-    from_csv = pd.read_csv(io.BytesIO(reply.content), float_precision="round_trip")
+    from_csv = pd.read_csv(io.BytesIO(reply.content))
     for name in ("row", "model", "fold", "prediction"):
         assert from_csv[name].tolist() == rows(http, job)[name].tolist()
     assert sorted(from_csv["row"]) == list(range(30))

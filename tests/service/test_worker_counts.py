@@ -35,7 +35,9 @@ def assert_four_workers_agree_with_one(deployment, add_three):
     dataset = upload(deployment.http, real_table("penguins.csv"))
     alone = list(reports(deployment, 1, dataset))
     add_three()
-    assert leaves(list(reports(deployment, 4, dataset))) == pytest.approx(leaves(alone), rel=1e-9)
+    assert leaves(list(reports(deployment, 4, dataset))) == [
+        pytest.approx(leaf, rel=1e-9) if isinstance(leaf, float) else leaf for leaf in leaves(alone)
+    ]
 
 
 def test_one_embedded_worker_and_four_give_the_same_report(tmp_path):
