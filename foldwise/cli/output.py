@@ -11,7 +11,7 @@ from rich.console import Console, RenderableType
 from foldwise.cli.options import Output
 from foldwise.client import Client, Report
 from foldwise.client.layout import sheet
-from foldwise.client.text import PLAIN_WIDTH, draw_findings, draw_sheet, literal, plain
+from foldwise.client.text import PLAIN_WIDTH, DrawnSheet, draw_findings, literal, plain
 from foldwise.contracts.datasets import Dataset
 from foldwise.contracts.jobs import ListedJob
 
@@ -66,13 +66,13 @@ def show_dataset(dataset: Dataset) -> None:
     decisions = dataset.read_as.model_dump(exclude_defaults=True).items()
     read_as = "Read with " + ", ".join(f"{option}={value!r}" for option, value in decisions)
     title = f"{dataset.id}  {dataset.name}  {dataset.rows:,} rows"
-    show(draw_sheet(sheet(title, columns, [read_as])))
+    show(DrawnSheet(sheet(title, columns, [read_as])))
     if dataset.findings:
         show(draw_findings(dataset.findings))
 
 
 def show_list(title: str, records: Sequence[Mapping[str, str]]) -> None:
-    show(draw_sheet(sheet(title, records)) if records else literal(f"No {title.lower()}."))
+    show(DrawnSheet(sheet(title, records)) if records else literal(f"No {title.lower()}."))
 
 
 def dataset_line(dataset: Dataset) -> dict[str, str]:

@@ -2,13 +2,16 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import pairwise, takewhile
 from typing import Any
 
 from foldwise.contracts.estimates import Comparison, Estimate
 from foldwise.contracts.reports import Report
 
-NUMBER_COLUMNS = {"train size", "value", "difference", "p", "p (Holm)", "rows", "mean rank"}
+NUMBER_COLUMNS = {
+    "train size", "value", "difference", "p (Holm)", "mean rank",
+    "rows", "columns", "missing", "distinct",
+}  # fmt: skip
 KEY_COLUMNS = ("model", "baseline", "slice", "train size", "metric")
 
 
@@ -18,6 +21,15 @@ class Sheet:
     columns: list[str]
     rows: list[list[str]]
     notes: Sequence[str] = ()
+
+    def thinned(self) -> list[list[str]]:
+        """The rows, without the leading keys that each shares with the row above it."""
+        keys = len(list(takewhile(KEY_COLUMNS.__contains__, self.columns)))
+        thinned = self.rows[:1]
+        for above, row in pairwise(self.rows):
+            shared = next((index for index in range(keys) if row[index] != above[index]), keys)
+            thinned.append([""] * shared + row[shared:])
+        return thinned
 
 
 def sheet(title: str, records: Sequence[Mapping[str, str]], notes: Sequence[str] = ()) -> Sheet:
@@ -90,7 +102,7 @@ def _annotated(
         notes.append(f"{len(items) - len(shown):,} more rows are in to_pandas().")
     if any(item.slice for item in shown):
         records = [record | {"slice": record["slice"] or "all"} for record in records]
-    return sheet(title, _without_repeats(records), notes)
+    return sheet(title, records, notes)
 
 
 def _grouped(items: Sequence[Estimate | Comparison]) -> list[Estimate | Comparison]:
@@ -129,14 +141,3 @@ def _record(item: Estimate | Comparison, interval: str, sized: bool) -> dict[str
         "p (Holm)": "" if adjusted is None else f"{adjusted:.2g}",
         "verdict": item.verdict,
     }
-
-
-def _without_repeats(records: list[dict[str, str]]) -> list[dict[str, str]]:
-    """Blank the leading cells that a row shares with the row above it."""
-    thinned = [dict(record) for record in records]
-    for (above, record), target in zip(pairwise(records), thinned[1:], strict=True):
-        for column in KEY_COLUMNS:
-            if record[column] != above[column]:
-                break
-            target[column] = ""
-    return thinned

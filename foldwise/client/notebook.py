@@ -27,7 +27,7 @@ def report_html(report: Report, most_rows: int | None = None) -> str:
 
 def _table(sheet: Sheet) -> str:
     head = _row("th", sheet.columns, sheet.columns)
-    body = "".join(_row("td", sheet.columns, row) for row in sheet.rows)
+    body = "".join(_row("td", sheet.columns, row) for row in sheet.thinned())
     table = f"<table><thead>{head}</thead><tbody>{body}</tbody></table>"
     return f"<h4>{escape(sheet.title)}</h4>{table}{_small_print(sheet.notes)}"
 

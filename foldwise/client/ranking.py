@@ -7,7 +7,7 @@ from typing import Any
 
 from foldwise.client.errors import ClientError
 from foldwise.client.layout import candidate_name, sheet
-from foldwise.client.text import draw_sheet, plain
+from foldwise.client.text import DrawnSheet, plain
 from foldwise.contracts.reports import Report
 
 FEWEST_RELIABLE_DATASETS = 10
@@ -46,7 +46,7 @@ class Ranking:
         if self.datasets < FEWEST_RELIABLE_DATASETS:
             notes.append(f"With under {FEWEST_RELIABLE_DATASETS} datasets these figures are rough.")
         records = [{"model": model, "mean rank": f"{rank:.2f}"} for model, rank in ranks]
-        return plain(draw_sheet(sheet(f"Ranks over {self.datasets} datasets", records, notes)))
+        return plain(DrawnSheet(sheet(f"Ranks over {self.datasets} datasets", records, notes)))
 
 
 def rank_models(

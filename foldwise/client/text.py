@@ -2,17 +2,19 @@
 
 import io
 import unicodedata
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 
-from rich import box
-from rich.console import Console, Group, RenderableType
+from rich.console import Console, ConsoleOptions, Group, RenderableType
 from rich.table import Table
 from rich.text import Text
 
-from foldwise.client.layout import NUMBER_COLUMNS, Sheet, footer, sheets
+from foldwise.client.layout import KEY_COLUMNS, NUMBER_COLUMNS, Sheet, footer, sheets
 from foldwise.contracts.findings import Finding
 from foldwise.contracts.reports import Report
 
 PLAIN_WIDTH = 110
+GAP = "  "
 VERDICT_STYLES = {"better": "green", "non_inferior": "green", "worse": "red"}
 SEVERITY_STYLES = {"warning": "bold yellow", "info": "cyan"}
 DIRECTION_OVERRIDES = {"LRE", "RLE", "LRO", "RLO", "PDF", "LRI", "RLI", "FSI", "PDI"}
@@ -32,7 +34,7 @@ def draw_report(report: Report, most_rows: int | None = None) -> Group:
     if report.findings:
         parts += ["", draw_findings(report.findings)]
     for sheet in sheets(report, most_rows):
-        parts += ["", draw_sheet(sheet)]
+        parts += ["", DrawnSheet(sheet)]
     parts.append("")
     if report.details.estimand:
         parts.append(literal(report.details.estimand, "dim"))
@@ -49,20 +51,29 @@ def draw_findings(findings: list[Finding]) -> Table:
     return grid
 
 
-def draw_sheet(sheet: Sheet) -> Group:
-    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 1, 0, 0))
-    for column in sheet.columns:
-        figures = column in NUMBER_COLUMNS
-        table.add_column(
-            literal(column),
-            justify="right" if figures else "left",
-            no_wrap=figures or column.endswith("interval") or column == "id",
-            overflow="fold",
-        )
-    for row in sheet.rows:
-        table.add_row(*map(_cell, sheet.columns, row))
-    notes = (literal(note, "dim") for note in sheet.notes)
-    return Group(literal(sheet.title, "bold"), table, *notes)
+@dataclass(frozen=True)
+class DrawnSheet:
+    """A table that never breaks a cell. Short of room, it first moves the columns that have one
+    value into its title, and then makes headings of its leading columns."""
+
+    sheet: Sheet
+
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> Iterator[Text]:
+        sheet = self.sheet
+        if _width(_widths(sheet)) > options.max_width:
+            sheet = _without_constants(sheet)
+        widths, headings = _widths(sheet), 0
+        while _width(widths[headings:]) > options.max_width and _is_key(sheet, headings):
+            headings += 1
+        columns, widths = sheet.columns[headings:], widths[headings:]
+        yield literal(sheet.title, "bold")
+        yield _line(columns, widths, columns, "bold")
+        yield Text("─" * min(_width(widths), options.max_width), "dim")
+        for row, thinned in zip(sheet.rows, sheet.thinned(), strict=True):
+            if any(thinned[:headings]):
+                yield literal(_labelled(zip(sheet.columns[:headings], row, strict=False)), "cyan")
+            yield _line(columns, widths, thinned[headings:])
+        yield from (literal(note, "dim") for note in sheet.notes)
 
 
 def plain(drawing: RenderableType) -> str:
@@ -71,8 +82,45 @@ def plain(drawing: RenderableType) -> str:
     return "\n".join(line.rstrip() for line in file.getvalue().splitlines())
 
 
-def _cell(column: str, text: str) -> Text:
-    return literal(text, VERDICT_STYLES.get(text, "") if column == "verdict" else "")
+def _widths(sheet: Sheet) -> list[int]:
+    columns = zip(sheet.columns, *sheet.rows, strict=True)
+    return [max(literal(text).cell_len for text in column) for column in columns]
+
+
+def _width(widths: list[int]) -> int:
+    return sum(widths) + len(GAP) * (len(widths) - 1)
+
+
+def _is_key(sheet: Sheet, index: int) -> bool:
+    return index < len(sheet.columns) and sheet.columns[index] in KEY_COLUMNS
+
+
+def _without_constants(sheet: Sheet) -> Sheet:
+    records = [dict(zip(sheet.columns, row, strict=True)) for row in sheet.rows]
+    constants = {
+        column: texts.pop()
+        for column in (*KEY_COLUMNS, "quantity", "method")
+        if len(texts := {record.get(column, "") for record in records} - {""}) == 1
+    }
+    title = f"{sheet.title} ({_labelled(constants.items())})" if constants else sheet.title
+    columns = [column for column in sheet.columns if column not in constants]
+    rows = [[record[column] for column in columns] for record in records]
+    return Sheet(title, columns, rows, sheet.notes)
+
+
+def _labelled(cells: Iterable[tuple[str, str]]) -> str:
+    return ", ".join(f"{column}: {text}" for column, text in cells)
+
+
+def _line(columns: list[str], widths: list[int], texts: list[str], style: str = "") -> Text:
+    cells = []
+    for column, width, text in zip(columns, widths, texts, strict=True):
+        cell = literal(text, VERDICT_STYLES.get(text, style) if column == "verdict" else style)
+        cell.align("right" if column in NUMBER_COLUMNS else "left", width)
+        cells.append(cell)
+    line = Text(GAP).join(cells)
+    line.rstrip()
+    return line
 
 
 def _is_control(character: str) -> bool:

@@ -20,7 +20,7 @@ def test_the_status_follows_the_verdict(
     foldwise, predictions, champion, challenger, options, status, heading
 ):
     models = ["--champion", champion, "--challenger", challenger]
-    result = foldwise("gate", predictions, "-t", "sex", *models, *options)
+    result = foldwise("gate", predictions, "-t", "sex", "--positive", "male", *models, *options)
     assert result.exit_code == status
     assert heading in result.stderr
 

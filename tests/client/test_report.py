@@ -1,6 +1,7 @@
 import math
 
 import pytest
+from rich.console import Console
 
 from foldwise import ClientError
 from foldwise.client.layout import number, sheets
@@ -88,4 +89,14 @@ def test_the_rows_of_a_model_stand_together():
         for model in ("second", "first")
     ]
     [table] = sheets(report_with(estimates))
-    assert [row[0] for row in table.rows] == ["second", "", "first", ""]
+    assert [row[0] for row in table.thinned()] == ["second", "", "first", ""]
+
+
+def test_a_narrow_terminal_breaks_no_name_or_figure():
+    figures = {"metric": "balanced_accuracy", "value": 0.5, "low": 0.25, "high": 0.75}
+    models = [f"HistGradientBoostingClassifier, attempt {attempt}" for attempt in (1, 2)]
+    console = Console(width=60, record=True)
+    console.print(report_with([figures | {"model": model} for model in models]))
+    text = console.export_text()
+    for whole in (*models, "balanced_accuracy", "0.5000  [0.2500, 0.7500]"):
+        assert whole in text
