@@ -147,20 +147,28 @@ def _mlxtend(case: Case, model: Any, parts: tuple, seed: int) -> Figures:
 
 def _folds(case: Case, model: Any, x: Any, y: Any, seed: int) -> Figures:
     scoring = "accuracy" if case.table.classify else "neg_mean_squared_error"
-    options = {"cv": _splitter(case, seed), "scoring": scoring, "n_jobs": -1}
+    splitter = _splitter(case, seed)
+    options = {"cv": splitter, "scoring": scoring, "n_jobs": -1}
     if case.grid:
         prefix = "model__" if isinstance(model, Pipeline) else ""
         grid = {prefix + name: values for name, values in case.grid.items()}
         search = model_selection.GridSearchCV(model, grid, refit=False, **options).fit(x, y)
-        scores = search.cv_results_["mean_test_score"]
+        scores = [search.cv_results_[f"split{fold}_test_score"] for fold in range(search.n_splits_)]
     else:
-        scores = [model_selection.cross_val_score(model, x, y, **options).mean()]
-    # The folds are the same, so only a forest's own randomness leaves more than rounding.
-    share = 2 / math.sqrt(len(y)) if "Forest" in case.name else 1e-3
-    return {
-        f"score {index}": Figure(abs(score), share * abs(score))
-        for index, score in enumerate(scores)
-    }
+        scores = model_selection.cross_val_score(model, x, y, **options)[:, None]
+    # Foldwise weighs folds by their rows.
+    sizes = (
+        None if case.work == "leave_one_out" else [len(test) for _, test in splitter.split(x, y)]
+    )
+    means, share = np.abs(np.average(scores, axis=0, weights=sizes)), _leeway(case, len(y))
+    return {f"score {index}": Figure(mean, share * mean) for index, mean in enumerate(means)}
+
+
+def _leeway(case: Case, rows: int) -> float:
+    """The folds are the same, which leaves a forest's randomness and where a solver stops."""
+    if "Forest" in case.name:
+        return 2 / math.sqrt(rows)
+    return 1 / rows if case.name == "LogisticRegression" else 1e-5
 
 
 def _splitter(case: Case, seed: int) -> Any:
@@ -174,7 +182,8 @@ def _splitter(case: Case, seed: int) -> Any:
 def _interval(case: Case, frame: pd.DataFrame, seed: int, sampling: Any) -> Figures:
     from rapidstats import Bootstrap
 
-    bootstrap = Bootstrap(RESAMPLES, seed=seed, sampling_method=sampling)
+    # Given all 2,000 resamples at once, its threads nest their tasks until a stack overflows.
+    bootstrap = Bootstrap(RESAMPLES, seed=seed, sampling_method=sampling, chunksize=100)
     y = frame["y"].to_numpy(dtype=bool)
     if case.name == "roc_auc":
         low, _, high = bootstrap.roc_auc(y, frame["score"].to_numpy())
