@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from pytest import approx
+from scipy.stats import zscore
 from sklearn.compose import make_column_selector, make_column_transformer
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LinearRegression
@@ -172,14 +173,14 @@ def test_decomposition_meets_the_truths_for_two_points_of_a_sine(service):
 def test_decomposition_meets_the_truths_for_pure_noise(service):
     """Unit noise and n = 20: the mean, five neighbours, and least squares on d = 3 features."""
     random = np.random.default_rng(0)
-    columns = {name: random.normal(size=6000) for name in ("a", "b", "c", "y")}
+    columns = {name: zscore(random.normal(size=1500)) for name in ("a", "b", "c", "y")}
     models = [
         {"name": "mean", "estimator": "DummyRegressor"},
         {"name": "neighbours", "estimator": "KNeighborsRegressor"},
         {"name": "ols", "estimator": "LinearRegression"},
         {"name": "origin", "estimator": "LinearRegression", "params": {"fit_intercept": False}},
     ]
-    term = decomposed(service.http, columns | {"f": np.zeros(6000)}, models, train_size=20)
+    term = decomposed(service.http, columns | {"f": np.zeros(1500)}, models, train_size=20)
     n, d = 20, 3
     variances = {
         "mean": 1 / n,

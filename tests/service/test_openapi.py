@@ -1,18 +1,19 @@
 import json
+import re
 import subprocess
 import sys
 import uuid
 from pathlib import Path
 from typing import get_args
 
-import jsonschema
 import pytest
 
 from foldwise.contracts.queries import Kind
 from foldwise_service.openapi import document
-from tests.service.calls import FITTING, run, upload
+from tests.service.calls import FITTING, estimate, run, upload
 
 COMMITTED = Path(__file__).parents[2] / "openapi.json"
+MANUAL = COMMITTED.parent / "docs" / "api.md"
 API = document()
 EXAMPLES = API["paths"]["/v1/jobs"]["post"]["requestBody"]["content"]["application/json"][
     "examples"
@@ -71,3 +72,11 @@ def test_schemathesis_finds_no_server_error_and_no_mismatch(distributed, tmp_pat
     ]  # fmt: skip
     result = subprocess.run(command, capture_output=True, text=True, cwd=tmp_path)
     assert result.returncode == 0, result.stdout[-8000:] + result.stderr
+
+
+def test_the_manuals_request_and_error_are_real(embedded):
+    blocks = re.findall(r"```json\n(.*?)```", MANUAL.read_text(), re.DOTALL)
+    request, error = map(json.loads, blocks)
+    assert estimate(run(embedded.http, request), metric="roc_auc")["value"] == pytest.approx(8 / 9)
+    misspelt = FITTING | {"resampling": {"scheme": "kfold", "fold": 3}}
+    assert embedded.http.post("/v1/jobs", json=misspelt).json()["errors"] == error["errors"]
