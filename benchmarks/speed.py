@@ -10,6 +10,7 @@ import os
 import platform
 import re
 import sys
+import warnings
 from collections.abc import Iterable
 from functools import partial
 from importlib.metadata import version
@@ -31,6 +32,7 @@ def main() -> int:
 
     # For joblib's processes too: warnings about convergence would break up the table.
     os.environ["PYTHONWARNINGS"] = "ignore"
+    warnings.simplefilter("ignore")
     print(_setting(options))
     agreed = True
     if cases := [case for case in CASES if wanted(f"{case.title} {case.table.source}")]:
