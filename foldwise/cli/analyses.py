@@ -96,7 +96,7 @@ def score(
     slices: Slices = None,
 ) -> None:
     """How good are these logged predictions?"""
-    from foldwise.cli.notation import logged_model
+    from foldwise.client.notation import logged_model
 
     fields = {"kind": "predictions", "models": list(map(logged_model, models)), "slices": slices}
     _run(build_request(question, fields), reading, service, output)
@@ -180,7 +180,7 @@ def run(
 def _fitting(
     kind: str, question: Question, models: list[str], features: Features, fields: dict[str, Any]
 ) -> dict[str, Any]:
-    from foldwise.cli.notation import fitted_models
+    from foldwise.client.notation import fitted_models
 
     declared = {"kind": kind, "models": fitted_models(models)}
     return build_request(question, declared | asdict(features) | fields)

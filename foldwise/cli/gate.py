@@ -103,8 +103,8 @@ def decide(report: "Report", metrics: list[str], require: Requirement) -> Decisi
 
 
 def _model(role: str, text: str, fit: bool) -> dict[str, Any]:
-    from foldwise.cli.notation import fitted_models, logged_model
     from foldwise.client import ClientError
+    from foldwise.client.notation import fitted_models, logged_model
 
     model = fitted_models([text])[0] if fit else logged_model(text)
     if model.get("grid"):

@@ -10,7 +10,7 @@ import uuid
 
 import pytest
 
-from foldwise.cli.notation import fitted_models
+from foldwise.client.notation import fitted_models
 from tests.client.support import client_of, environment_of
 from tests.support.deployments import environment
 from tests.support.manual import ROOT, run_page
@@ -59,7 +59,6 @@ def test_logged_probabilities_are_matched_by_label(foldwise):
 
 
 def test_html_is_saved(foldwise, tmp_path):
-    pytest.importorskip("foldwise_service.dashboard")
     page = tmp_path / "report.html"
     assert foldwise(*on_cars("cv", "-m", "Ridge", "--html", page)).exit_code == 0
     assert "<svg" in page.read_text()

@@ -11,7 +11,7 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from foldwise.client import ClientError
+from foldwise.client.errors import ClientError
 from foldwise.client.estimators import step_names
 
 Declared = dict[str, Any]

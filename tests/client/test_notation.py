@@ -1,7 +1,7 @@
 import pytest
 
 from foldwise import ClientError
-from foldwise.cli.notation import fitted_models, logged_model
+from foldwise.client.notation import fitted_models, logged_model
 
 
 def test_steps_parameters_grids_and_a_name():
