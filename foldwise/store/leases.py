@@ -64,8 +64,8 @@ _START_JOB = (
 )
 HELD = update(shards).where(shards.c.id == bindparam("shard"), shards.c.lease == bindparam("token"))
 _RENEW = HELD.values(due_at=Clock() + bindparam("seconds"))
-_RELEASE = _RENEW.values(
-    state="ready", lease=None, failures=shards.c.failures + bindparam("failed")
+_RELEASE = HELD.values(
+    state="ready", due_at=0, lease=None, failures=shards.c.failures + bindparam("failed")
 ).returning(shards.c.failures)
 
 
@@ -101,18 +101,25 @@ def renew(connection: Connection, lease: Lease, seconds: float) -> bool:
     return bool(connection.execute(_RENEW, fence(lease) | {"seconds": seconds}).rowcount)
 
 
-def release(
-    connection: Connection, lease: Lease, delay: float = 0, waiting_for: str | None = None
-) -> None:
+def release(connection: Connection, lease: Lease) -> None:
     """Hand the shard back, through no fault of its own."""
-    if _release(connection, lease, delay, failed=0) is not None and waiting_for:
-        job = update(jobs).where(jobs.c.id == lease.job_id)
-        connection.execute(job.values(waiting_for=waiting_for))
+    _release(connection, lease, failed=0)
+
+
+def postpone(connection: Connection, lease: Lease, seconds: float, waiting_for: str) -> None:
+    """Send the job to the back of the line, so that its retries hold up no job that can run."""
+    if _release(connection, lease, failed=0) is None:
+        return
+    waiting = update(shards).where(shards.c.job_id == lease.job_id, shards.c.state == "ready")
+    connection.execute(waiting.values(due_at=Clock() + seconds, turn_at=Clock() + seconds))
+    connection.execute(
+        update(jobs).where(jobs.c.id == lease.job_id).values(waiting_for=waiting_for)
+    )
 
 
 def fail_attempt(connection: Connection, lease: Lease, problem: Problem, attempts: int) -> None:
     """Hand the shard back or, if it has now failed `attempts` times, fail its job."""
-    failures = _release(connection, lease, delay=0, failed=1)
+    failures = _release(connection, lease, failed=1)
     if failures is None or failures < attempts:
         return
     if failures > 1:
@@ -128,13 +135,7 @@ def expired(connection: Connection) -> list[Lease]:
     return [Lease(*row) for row in connection.execute(overdue)]
 
 
-def lock_job(connection: Connection, job_id: str) -> None:
-    connection.execute(_LOCK_JOB.with_for_update(), {"job": job_id})
-
-
-def _release(connection: Connection, lease: Lease, delay: float, failed: int) -> int | None:
-    lock_job(connection, lease.job_id)
-    failures: int | None = connection.scalar(
-        _RELEASE, fence(lease) | {"seconds": delay, "failed": failed}
-    )
+def _release(connection: Connection, lease: Lease, failed: int) -> int | None:
+    connection.execute(_LOCK_JOB.with_for_update(), {"job": lease.job_id})
+    failures: int | None = connection.scalar(_RELEASE, fence(lease) | {"failed": failed})
     return failures

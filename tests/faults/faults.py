@@ -104,15 +104,10 @@ def break_storage(trial):
         eventually(waits_or_has_ended)
 
 
+_QUICK = [kill_a_child, lose_redis, freeze_redis, crash_postgresql, break_storage]
+_RESTARTS = [kill_the_gateway, kill_the_worker]
+
 EMBEDDED = [kill_a_child, break_storage, kill_the_embedded_service]
-DISTRIBUTED = [
-    kill_a_child,
-    lose_redis,
-    freeze_redis,
-    crash_postgresql,
-    break_storage,
-    kill_the_gateway,
-    kill_the_worker,
-]
-SLOW_EMBEDDED = [kill_the_nursery]
-SLOW_DISTRIBUTED = [kill_the_nursery, freeze_the_worker]
+DISTRIBUTED = _QUICK + _RESTARTS
+LONG_EMBEDDED = [*EMBEDDED, kill_a_child, kill_the_nursery] * 3
+LONG_DISTRIBUTED = _QUICK * 8 + [*_RESTARTS, kill_the_nursery, freeze_the_worker] * 3

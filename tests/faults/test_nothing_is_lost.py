@@ -22,7 +22,7 @@ def endure(service, schedule):
     "schedule",
     [
         pytest.param(faults.EMBEDDED, id="short"),
-        pytest.param((faults.EMBEDDED + faults.SLOW_EMBEDDED) * 4, id="long", marks=LONG),
+        pytest.param(faults.LONG_EMBEDDED, id="long", marks=LONG),
     ],
 )
 def test_embedded(tmp_path, schedule):
@@ -34,7 +34,7 @@ def test_embedded(tmp_path, schedule):
     "schedule",
     [
         pytest.param(faults.DISTRIBUTED, id="short"),
-        pytest.param((faults.DISTRIBUTED + faults.SLOW_DISTRIBUTED) * 6, id="long", marks=LONG),
+        pytest.param(faults.LONG_DISTRIBUTED, id="long", marks=LONG),
     ],
 )
 def test_distributed(tmp_path, redis, schedule):

@@ -166,6 +166,16 @@ def test_a_big_job_lets_newcomers_pass_but_only_for_a_while(store, monkeypatch):
     assert [claim(store).lease.job_id for _ in range(2)] == [early, big]
 
 
+def test_a_postponed_job_says_why_and_goes_behind_the_others(store):
+    stuck, other = add_job(store, 2), add_job(store, 1)
+    write(store, leases.postpone, claim(store).lease, 0.01, "Storage.")
+    assert job(store, stuck).waiting_for == "Storage."
+    time.sleep(0.02)
+    assert claim(store).lease.job_id == other
+    commit(store, claim(store))
+    assert job(store, stuck).waiting_for is None
+
+
 def test_a_spare_process_takes_only_jobs_that_have_not_been_served(store):
     add_job(store, 3)
     claim(store)

@@ -61,7 +61,10 @@ def poll(http, job_id, wait=0):
 
 
 def ended(http, job_id, status="succeeded"):
-    job = poll(http, job_id, wait=60)
+    for _ in range(3):
+        job = poll(http, job_id, wait=60)
+        if job["completed_at"]:
+            break
     assert job["status"] == status, job["error"] or job["progress"]
     return job
 

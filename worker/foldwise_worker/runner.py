@@ -129,13 +129,14 @@ class Runner:
 
     def _postpone(self, lease: Lease, error: Unavailable) -> None:
         log.warning("shard_postponed", reason=str(error), cause=repr(error.__cause__))
-        delay, reason = 0.0, None
-        if isinstance(error, StorageFailing):
-            delay, reason = _STORAGE_RETRY_SECONDS, f"{error} The job goes on when it is back."
 
         def release() -> None:
             with self._store.database.write() as connection:
-                leases.release(connection, lease, delay, reason)
+                if isinstance(error, StorageFailing):
+                    reason = f"{error} The job goes on when it is back."
+                    leases.postpone(connection, lease, _STORAGE_RETRY_SECONDS, reason)
+                else:
+                    leases.release(connection, lease)
 
         _once_database_is_up(release)
 
