@@ -5,7 +5,7 @@ import os
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
-from typing import TYPE_CHECKING, Any, Literal, Self, Unpack
+from typing import TYPE_CHECKING, Any, Literal, Self, TypeVar, Unpack
 from urllib.parse import quote
 
 import httpx
@@ -18,6 +18,7 @@ from foldwise.client.options import EstimateFilters, JobFilters, Reading, Sectio
 from foldwise.client.progress import Watcher, watching
 from foldwise.client.report import Report, frame
 from foldwise.client.tables import Table, opened
+from foldwise.contracts.base import Output
 from foldwise.contracts.catalog import Catalog
 from foldwise.contracts.datasets import Dataset
 from foldwise.contracts.jobs import UNFINISHED, Job, JobEstimate, ListedJob, Validation
@@ -25,6 +26,7 @@ from foldwise.contracts.jobs import UNFINISHED, Job, JobEstimate, ListedJob, Val
 if TYPE_CHECKING:
     import pandas as pd
 
+Reply = TypeVar("Reply", bound=Output)
 JobLike = str | ListedJob | Report
 LONGEST_POLL_SECONDS = 30
 
@@ -83,13 +85,13 @@ class Resources:
         with opened(table) as (file_name, file):
             files = {"file": (name or file_name, file)}
             response = self._connection.call("POST", "/v1/datasets", data=form, files=files)
-        return Dataset.model_validate_json(response.content)
+        return _read(Dataset, response)
 
     def dataset(self, dataset: str | Dataset) -> Dataset:
-        return Dataset.model_validate(self._connection.call("GET", _dataset_path(dataset)).json())
+        return _read(Dataset, self._connection.call("GET", _dataset_path(dataset)))
 
     def datasets(self) -> Iterator[Dataset]:
-        return map(Dataset.model_validate, self._connection.items("/v1/datasets", {}))
+        return _read_each(Dataset, self._connection.items("/v1/datasets", {}))
 
     def delete_dataset(self, dataset: str | Dataset) -> None:
         self._connection.call("DELETE", _dataset_path(dataset))
@@ -97,12 +99,12 @@ class Resources:
     def validate(self, request: Section) -> Validation:
         """The request with its defaults filled in, and its number of fits. Nothing is run."""
         response = self._post_job(request, {}, {"validate_only": "true"})
-        return Validation.model_validate_json(response.content)
+        return _read(Validation, response)
 
     def submit(self, request: Section, *, idempotency_key: str | None = None) -> Job:
         """Start a job. With a key of your own, a rerun of your program gets the same job."""
         headers = {"Idempotency-Key": idempotency_key} if idempotency_key else {}
-        return Job.model_validate_json(self._post_job(request, headers, {}).content)
+        return _read(Job, self._post_job(request, headers, {}))
 
     def wait(self, job: JobLike, *, timeout: float = math.inf) -> Report:
         """The job's report, once there is one. A failed or canceled job raises."""
@@ -131,10 +133,10 @@ class Resources:
         return self._poll(job, 0)
 
     def jobs(self, **filters: Unpack[JobFilters]) -> Iterator[ListedJob]:
-        return map(ListedJob.model_validate, self._connection.items("/v1/jobs", _query(filters)))
+        return _read_each(ListedJob, self._connection.items("/v1/jobs", _query(filters)))
 
     def cancel(self, job: JobLike) -> Job:
-        return Job.model_validate(self._connection.call("POST", f"{_job_path(job)}/cancel").json())
+        return _read(Job, self._connection.call("POST", f"{_job_path(job)}/cancel"))
 
     def delete_job(self, job: JobLike) -> None:
         self._connection.call("DELETE", _job_path(job))
@@ -156,19 +158,19 @@ class Resources:
     def estimates(self, **filters: Unpack[EstimateFilters]) -> Iterator[JobEstimate]:
         """Estimates across jobs, in order of `as_of`."""
         items = self._connection.items("/v1/estimates", _query(filters))
-        return map(JobEstimate.model_validate, items)
+        return _read_each(JobEstimate, items)
 
     def history(self, **filters: Unpack[EstimateFilters]) -> "pd.DataFrame":
         """The same estimates as a frame."""
         return frame(self.estimates(**filters), JobEstimate)
 
     def catalog(self) -> Catalog:
-        return Catalog.model_validate(self._connection.call("GET", "/v1/catalog").json())
+        return _read(Catalog, self._connection.call("GET", "/v1/catalog"))
 
     def _poll(self, job: JobLike, seconds: int) -> Job:
         headers = {"Prefer": f"wait={seconds}"} if seconds else {}
         response = self._connection.call("GET", _job_path(job), headers=headers)
-        return Job.model_validate_json(response.content)
+        return _read(Job, response)
 
     def _post_job(
         self, request: Section, headers: dict[str, str], query: dict[str, str]
@@ -178,6 +180,15 @@ class Resources:
         return self._connection.call(
             "POST", "/v1/jobs", content=body, headers=headers, params=query
         )
+
+
+def _read(shape: type[Reply], response: httpx.Response) -> Reply:
+    # A reply echoes its request, which from a newer server may have fields that we would refuse.
+    return shape.model_validate_json(response.content, extra="ignore")
+
+
+def _read_each(shape: type[Reply], items: Iterator[Any]) -> Iterator[Reply]:
+    return (shape.model_validate(item, extra="ignore") for item in items)
 
 
 def report_of(job: Job) -> Report:

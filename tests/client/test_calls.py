@@ -267,3 +267,16 @@ def is_alive(process):
         return process.status() != psutil.STATUS_ZOMBIE
     except psutil.NoSuchProcess:
         return False
+
+
+def test_a_newer_servers_extra_request_fields_are_passed_over(embedded):
+    class Newer(httpx.HTTPTransport):
+        def handle_request(self, request):
+            response = super().handle_request(request)
+            content = response.read().replace(b'"target":', b'"added_later":1,"target":')
+            assert b"added_later" in content
+            return httpx.Response(response.status_code, content=content)
+
+    with client_of(embedded, transport=Newer()) as client:
+        assert client.run(LOGGED).estimate(metric="accuracy").value == 0.75
+        assert next(client.jobs()).kind == "predictions"
