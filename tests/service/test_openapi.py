@@ -6,6 +6,7 @@ import uuid
 from pathlib import Path
 from typing import get_args
 
+import jsonschema
 import pytest
 
 from foldwise.contracts.queries import Kind

@@ -1,6 +1,10 @@
 """Routes that start, poll, list and stop jobs."""
 
+from collections.abc import Callable, Coroutine
+from typing import Any
+
 from fastapi import APIRouter, Request, Response
+from fastapi.routing import APIRoute
 
 from foldwise.contracts.jobs import Job, JobPage, Validation
 from foldwise.contracts.queries import JobQuery, SubmitQuery
@@ -20,7 +24,19 @@ from foldwise_service.routes.common import (
 )
 from foldwise_service.waiting import preferred_wait
 
-router = APIRouter(prefix="/v1/jobs", tags=["jobs"])
+
+class DirectRoute(APIRoute):
+    """Passes the request and its path's text straight on, sparing polls FastAPI's own parsing."""
+
+    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
+        async def handle(request: Request) -> Response:
+            response: Response = await self.endpoint(request=request, **request.path_params)
+            return response
+
+        return handle
+
+
+router = APIRouter(prefix="/v1/jobs", tags=["jobs"], route_class=DirectRoute)
 
 _REQUEST = {"schema": {"$ref": "#/components/schemas/JobRequest"}, "examples": EXAMPLES}
 
