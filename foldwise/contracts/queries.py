@@ -85,7 +85,7 @@ class SubmitQuery(Input):
 
 
 class ReportQuery(Input):
-    format: Literal["json", "csv"] = "json"
+    format: Literal["json", "csv", "html"] = "json"
 
 
 class RowsQuery(Input):
