@@ -15,7 +15,7 @@ from sqlalchemy import Connection, bindparam, delete, insert, select, update
 
 from foldwise.contracts.problems import Unavailable
 from foldwise.store.columns import Clock, new_id
-from foldwise.store.database import Database
+from foldwise.store.database import Database, upsert
 from foldwise.store.schema import blobs
 from foldwise.store.settings import Settings
 from foldwise.store.storage import MissingBlob, Storage, StorageFailing
@@ -98,10 +98,19 @@ class Blobs:
     def _drop_unless_kept(self, blob: Staged) -> None:
         if blob.content is not None:
             return
-        # If the database is down, the blob's own time runs out instead.
-        with suppress(Unavailable), self._database.write(durable=False) as connection:
-            mark = update(blobs).where(blobs.c.id == blob.id, blobs.c.discard_at.is_not(None))
-            connection.execute(mark.values(discard_at=0))
+        # If the database or the storage is down, a later sweep does this instead.
+        with suppress(Unavailable):
+            with self._database.write(durable=False) as connection:
+                # An insert, because a writer that stalled may have had its row swept already.
+                doom = upsert(connection, blobs).values(id=blob.id, discard_at=0)
+                unless_kept = doom.on_conflict_do_update(
+                    index_elements=["id"],
+                    set_={"discard_at": 0},
+                    where=blobs.c.discard_at.is_not(None),
+                )
+                doomed = connection.scalar(unless_kept.returning(blobs.c.id))
+            if doomed:
+                self.storage.remove(blob.id)
 
 
 def keep(connection: Connection, blob: Staged) -> None:

@@ -1,3 +1,4 @@
+import io
 import resource
 
 import pyarrow as pa
@@ -70,6 +71,14 @@ def test_the_blob_of_a_stalled_writer_is_swept_and_cannot_then_be_kept(store):
         assert remains(store) == (0, 0)
         with pytest.raises(StorageFailing), store.database.write() as connection:
             keep(connection, blob)
+
+
+def test_a_file_written_after_its_row_was_swept_is_removed(store):
+    with store.blobs.stage(LARGE) as blob:
+        let_an_hour_pass(store)
+        assert remains(store) == (0, 0)
+        store.blobs.storage.write(blob.id, io.BytesIO(LARGE))
+    assert remains(store) == (0, 0)
 
 
 def test_a_failed_write_leaves_nothing(store):
