@@ -13,6 +13,7 @@ from starlette.middleware.cors import CORSMiddleware
 from foldwise.store import endings
 from foldwise.store.settings import Settings
 from foldwise_service import errors, openapi
+from foldwise_service.dashboard.routes import ROUTES as PAGES
 from foldwise_service.gateway import Gateway
 from foldwise_service.keyless import KeepLocal
 from foldwise_service.observing import Observe, request_histogram
@@ -24,7 +25,7 @@ from foldwise_service.submission import warm_up
 def create_app(settings: Settings) -> FastAPI:
     gateway, request_seconds = Gateway(settings), request_histogram()
     app = FastAPI(
-        routes=list(ROUTES),
+        routes=[*ROUTES, *PAGES],
         middleware=[Middleware(Observe, request_seconds), *_guards(gateway)],
         exception_handlers={
             HTTPException: errors.answer_http_error,

@@ -15,6 +15,7 @@ from markupsafe import Markup, escape
 
 from foldwise.client.layout import NUMBER_COLUMNS, number
 from foldwise_service.dashboard.charts import image_url
+from foldwise_service.dashboard.charts.view import line_name
 
 STATIC = Path(__file__).with_name("static")
 KINDS = {
@@ -61,6 +62,7 @@ _TEMPLATES.globals.update(KINDS=KINDS, NUMBER_COLUMNS=NUMBER_COLUMNS, VERSION=ve
 _TEMPLATES.filters.update(
     prose=_prose,
     moment=_moment,
+    line_name=line_name,
     figure=number,
     image_url=image_url,
     thousands="{:,}".format,

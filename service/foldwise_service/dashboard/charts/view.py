@@ -6,7 +6,7 @@ from functools import cached_property
 from math import inf
 from typing import Any, TypeVar
 
-from foldwise.client.layout import candidate_name
+from foldwise.client.layout import candidate_name, slice_name
 from foldwise.contracts.estimates import Estimate, OfCandidate
 from foldwise.contracts.reports import Report
 from foldwise.engine.metrics import METRICS
@@ -113,6 +113,10 @@ def label(item: OfCandidate) -> str:
     """As `name`, but rounded, so two candidates may share it."""
     params = (item.params or {}).items()
     return candidate_name(item.model, {key.split("__")[-1]: setting(v) for key, v in params})
+
+
+def line_name(estimate: Estimate) -> str:
+    return ", ".join(filter(None, [label(estimate), slice_name(estimate.slice)]))
 
 
 def grouped(items: Iterable[Item], key: Callable[[Item], Key]) -> dict[Key, list[Item]]:
