@@ -13,6 +13,7 @@ from foldwise.engine.arrays import Array, Floats, Ints
 from foldwise.engine.table import Table
 
 MICROSECONDS_A_DAY = 86_400e6
+TRUTH_VALUES: dict[str | float, float] = {"false": 0.0, "true": 1.0}
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,10 +72,14 @@ def label_key(label: Scalar) -> str | float:
 
 
 def label_index(names: Sequence[str], label: Scalar) -> int | None:
-    """Where a label stands among the names: as spelt, or else in its only other spelling."""
+    """Where a label stands among the names: as spelt, or else in its only other spelling.
+
+    True and false are 1 and 0, as logs often hold the target one way and predictions the other.
+    """
     if text_of(label) in names:
         return names.index(text_of(label))
-    matches = [index for index, name in enumerate(names) if label_key(name) == label_key(label)]
+    wanted, *keys = (TRUTH_VALUES.get(key, key) for key in map(label_key, [label, *names]))
+    matches = [index for index, key in enumerate(keys) if key == wanted]
     return matches[0] if len(matches) == 1 else None
 
 

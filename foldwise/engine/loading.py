@@ -15,6 +15,8 @@ from foldwise.contracts.requests import AnyRequest
 from foldwise.engine import columns
 from foldwise.engine.arrays import Floats, Ints, Mask
 from foldwise.engine.data import Data, Feature, Slicing
+from foldwise.engine.prose import listed
+from foldwise.engine.roles import logged_columns
 from foldwise.engine.table import Table
 from foldwise.engine.targets import read_target
 
@@ -24,7 +26,7 @@ COLUMNS_AT_ONCE = 8
 
 @dataclass(frozen=True, eq=False)
 class Rows:
-    """The dataset and the test dataset end to end, without the rows that lack a target."""
+    """The dataset and the test dataset end to end, without the rows that were left out."""
 
     tables: Sequence[Table]
     present: Mask
@@ -66,15 +68,17 @@ def load(request: AnyRequest, table: Table, test_table: Table | None, limits: Li
         shared = [*names, *slices, *(request.time or []), *filter(None, [request.group])]
         _check_same_columns(table, test_table, request.target, shared)
     read = read_target(request, tables, limits)
-    rows = Rows(tables, read.present)
-    positions = np.concatenate([np.arange(each.profile.rows) for each in tables])[read.present]
-    appended = int(read.present[table.profile.rows :].sum())
+    predicted, unpredicted = _predicted(request, table, read.present)
+    present = read.present & predicted
+    rows = Rows(tables, present)
+    positions = np.concatenate([np.arange(each.profile.rows) for each in tables])[present]
+    appended = int(present[table.profile.rows :].sum())
     if test_table is not None and not appended:
         raise Invalid("/test_dataset", f"No row of the test dataset has a {request.target!r}.")
     features = tuple(_feature(rows, name) for name in names)
-    dropped = int((~read.present).sum())
+    unlabelled = _missing_target(request.target, int((~read.present).sum()))
     return Data(
-        target=read.target,
+        target=read.target.take(predicted[read.present]) if unpredicted else read.target,
         features=features,
         read_matrix=partial(_matrix, rows, features),
         positions=positions,
@@ -82,9 +86,35 @@ def load(request: AnyRequest, table: Table, test_table: Table | None, limits: Li
         groups=_groups(rows, request.group, positions) if request.group else None,
         times=_times(rows, request.time, positions) if request.time else None,
         slicings=tuple(_slicing(rows, name, limits) for name in slices),
-        dropped=dropped,
-        findings=(*read.findings, *_dropped_finding(request.target, dropped)),
+        dropped=int((~present).sum()),
+        findings=(*read.findings, *unlabelled, *unpredicted),
     )
+
+
+def _predicted(request: AnyRequest, table: Table, labelled: Mask) -> tuple[Mask, list[Finding]]:
+    """The rows that every logged model has predicted, so that all are scored on the same ones."""
+    predicted = np.ones(len(labelled), bool)
+    gaps = {}
+    for pointer, name in logged_columns(request):
+        if (column := table.column(name, pointer)).missing:
+            absent = np.flatnonzero(table.read(column.name).is_null().to_numpy())
+            predicted[absent] = False
+            gaps[column.name] = np.count_nonzero(labelled[absent])
+            if not (predicted & labelled).any():
+                raise Invalid(
+                    pointer,
+                    f"Column {name!r} has no value in any row that has a target and the other "
+                    "predictions. Name another column, or score each model in a job of its own.",
+                )
+    if not (lost := np.count_nonzero(labelled & ~predicted)):
+        return predicted, []
+    message = (
+        f"{lost:,} of the {labelled.sum():,} rows with a target have a gap in "
+        f"{listed([name for name in gaps if gaps[name]])}, and were left out for every model. "
+        "If a model gives no prediction on the hard rows, its score is too good: fill the gaps "
+        "with what you do in that case."
+    )
+    return predicted, [warning("missing_prediction", message)]
 
 
 def _check_same_columns(table: Table, test_table: Table, target: str, names: list[str]) -> None:
@@ -166,6 +196,6 @@ def _slicing(rows: Rows, name: str, limits: Limits) -> Slicing:
     return Slicing(name, tuple(names[index] for index in used), codes.astype(np.int32))
 
 
-def _dropped_finding(target: str, dropped: int) -> list[Finding]:
+def _missing_target(target: str, dropped: int) -> list[Finding]:
     message = f"{target!r} is missing in {dropped:,} of the rows, which were left out."
     return [warning("missing_target", message)] if dropped else []

@@ -71,7 +71,6 @@ def _values(study: Study[BaseRequest], name: str, pointer: str) -> Array:
         return _numbers(study, name, pointer)
     found = categories(study.table, study.table.column(name, pointer))
     codes = found.codes[study.data.positions]
-    _refuse_gaps(study, codes < 0, name, pointer)
     indices = np.zeros(len(found.names), np.int32)
     for code in np.flatnonzero(np.bincount(codes)):
         indices[code] = _class_of(classes, found.names[code], f"Column {name!r}", pointer)
@@ -133,20 +132,9 @@ def _check_sums(study: Study[BaseRequest], sums: Floats, pointer: str) -> None:
 
 def _numbers(study: Study[BaseRequest], name: str, pointer: str) -> Floats:
     column = study.table.column(name, pointer)
-    if column.type == "text":
-        raise Invalid(pointer, f"Column {name!r} holds text. Name a column of numbers.")
-    values = numbers(study.table, column)[study.data.positions]
-    _refuse_gaps(study, ~np.isfinite(values), name, pointer)
-    return values
-
-
-def _refuse_gaps(study: Study[BaseRequest], gaps: Mask, name: str, pointer: str) -> None:
-    if gaps.any():
-        raise Invalid(
-            pointer,
-            f"Column {name!r} has no value {_where(study.data.positions, gaps)}. Skipping such "
-            "rows could flatter the model, so fill them in or remove them from the table.",
-        )
+    if column.type != "number":
+        raise Invalid(pointer, f"Column {name!r} holds {column.type}. Name a column of numbers.")
+    return numbers(study.table, column)[study.data.positions]
 
 
 def _where(positions: Ints, faulty: Mask) -> str:

@@ -1,6 +1,7 @@
-"""Numbers as a report's sentences show them."""
+"""Numbers and names as a report's sentences show them."""
 
 import math
+from collections.abc import Sequence
 
 from foldwise.contracts.estimates import Estimate
 
@@ -19,3 +20,10 @@ def with_interval(estimate: Estimate) -> str:
         return number(estimate.value)
     name = "range" if estimate.level is None else f"{estimate.level * 100:g}% interval"
     return f"{number(estimate.value)} ({name} {number(estimate.low)} to {number(estimate.high)})"
+
+
+def listed(names: Sequence[str], most: int = 5) -> str:
+    quoted = [repr(name) for name in names[:most]]
+    if len(names) > most:
+        quoted.append(f"{len(names) - most:,} more")
+    return " and ".join(filter(None, [", ".join(quoted[:-1]), quoted[-1]]))

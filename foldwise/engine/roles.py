@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from foldwise.contracts.models import LoggedModel, Model, RetrainedModel, Run
-from foldwise.contracts.problems import Invalid
+from foldwise.contracts.problems import Invalid, pointer_to
 from foldwise.contracts.requests import AnyRequest, FittingRequest
 from foldwise.contracts.resampling import Predefined
 from foldwise.engine.table import Table
@@ -36,6 +36,16 @@ def runs_of(request: AnyRequest) -> Iterator[tuple[str, Run]]:
         elif isinstance(model, RetrainedModel):
             for number, run in enumerate(model.runs):
                 yield f"/models/{index}/runs/{number}", run
+
+
+def logged_columns(request: AnyRequest) -> Iterator[tuple[str, str]]:
+    """Every column of logged predictions, after the pointer to its name."""
+    for pointer, run in runs_of(request):
+        for field in ("prediction", "score"):
+            if name := getattr(run, field, None):
+                yield f"{pointer}/{field}", name
+        for label, name in (run.probabilities or {}).items():
+            yield pointer + pointer_to(["probabilities", label]), name
 
 
 def _exact_names(table: Table, field: str, names: str | list[str]) -> list[str]:
@@ -75,7 +85,5 @@ def _otherwise_used(request: Any, table: Table) -> set[str | None]:
     used = {request.target, request.group, getattr(request, "truth", None), *request.exclude}
     used.add(getattr(request.resampling, "column", None))
     used.update(name for name in request.time or [] if table.column(name, "/time").type != "number")
-    for pointer, run in runs_of(request):
-        names = [run.prediction, *(run.probabilities or {}).values()]
-        used.update(table.column(name, pointer).name for name in names if name)
+    used.update(table.column(name, pointer).name for pointer, name in logged_columns(request))
     return used

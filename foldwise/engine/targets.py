@@ -16,6 +16,7 @@ from foldwise.engine import columns, models
 from foldwise.engine.arrays import Mask
 from foldwise.engine.columns import label_index, label_key, text_of
 from foldwise.engine.outcomes import Target
+from foldwise.engine.prose import listed
 from foldwise.engine.roles import runs_of
 from foldwise.engine.table import Table
 
@@ -114,7 +115,10 @@ def _read_numbers(
 
 def _read_classes(request: AnyRequest, tables: Sequence[Table], limits: Limits) -> TargetColumn:
     parts = [_labels_in(table, request.target, "/target", limits) for table in tables]
-    seen = _with_labels(parts[0].names, [name for part in parts[1:] for name in part.names])
+    tested = [name for part in parts[1:] for name in part.names]
+    if request.labels is None:
+        _check_same_vocabulary(tested, parts[0].names, "/test_dataset", "The test dataset")
+    seen = _with_labels(parts[0].names, tested)
     classes, findings = _all_classes(request, tables[0], seen, limits)
     # The -1 at the end of each lookup keeps a gap, whose code is -1, a gap.
     lookups = [[*(label_index(classes, name) for name in part.names), -1] for part in parts]
@@ -171,7 +175,7 @@ def _all_classes(
     else:
         classes = _with_labels(seen, _logged_labels(request, table, seen, limits))
         if len(seen) > 1 and (extra := classes[len(seen) :]):
-            message = f"No row has the class {_listed(extra)}, which a model predicts."
+            message = f"No row has the class {listed(extra)}, which a model predicts."
             findings.append(warning("unseen_label", message))
     if len(seen) == 1 and any(isinstance(model, Model) for model in request.models):
         raise Invalid("/target", f"Every row has the class {seen[0]!r}, so nothing can be learnt.")
@@ -188,9 +192,7 @@ def _declared(seen: list[str], labels: list[Scalar], limits: Limits) -> list[str
         raise Invalid("/labels", f"The limit max_classes is {limits.max_classes:,}.")
     declared = [text_of(label) for label in labels]
     if lacking := [name for name in seen if label_index(declared, name) is None]:
-        raise Invalid(
-            "/labels", f"The target has {_listed(lacking)}. List every class in `labels`."
-        )
+        raise Invalid("/labels", f"The target has {listed(lacking)}. List every class in `labels`.")
     return _with_labels(seen, labels)
 
 
@@ -207,14 +209,16 @@ def _logged_labels(request: AnyRequest, table: Table, seen: list[str], limits: L
     return labels
 
 
-def _check_same_vocabulary(labels: Sequence[str], seen: list[str], pointer: str) -> None:
-    """Predictions coded 0/1 for a yes/no target would otherwise all count as wrong."""
+def _check_same_vocabulary(
+    labels: Sequence[str], seen: Sequence[str], pointer: str, holder: str = "This model"
+) -> None:
+    """Labels coded 0/1 for a yes/no target would otherwise all count as wrong."""
     unknown = [label for label in labels if label_index(seen, label) is None]
     if unknown and len(seen) > 1 and (len(unknown) == len(labels) or len(seen) == 2 == len(labels)):
         raise Invalid(
             pointer,
-            f"This model has {_listed(unknown)}, but the target has {_listed(seen)}. Spell the "
-            "classes alike, list them all in `labels`, or set `task` to `regression` for amounts.",
+            f"{holder} has {listed(unknown)}, but the target has {listed(seen)}. Spell the classes "
+            "alike, list them all in `labels`, or use regression if they are amounts.",
         )
 
 
@@ -223,7 +227,7 @@ def _with_other_class(only: str, positive: Scalar | None) -> list[str]:
     if positive is not None and label_index([only], positive) is None:
         return [only, text_of(positive)]
     for pair in CONVENTIONS:
-        if label_index(pair, only) is not None:
+        if label_key(only) in map(label_key, pair):
             return _with_labels([only], pair)
     raise Invalid("/labels", f"The table has only the class {only!r}. List them all in `labels`.")
 
@@ -235,7 +239,7 @@ def _positive(
         if request.positive is not None:
             raise Invalid(
                 "/positive",
-                f"`positive` is for two classes, and there are {len(classes)}: {_listed(classes)}.",
+                f"`positive` is for two classes, and there are {len(classes)}: {listed(classes)}.",
             )
         return None, []
     usual = _conventional_positive(classes)
@@ -266,7 +270,3 @@ def _conventional_positive(classes: tuple[str, ...]) -> int | None:
         ):
             return label_index(classes, positive)
     return None
-
-
-def _listed(labels: Sequence[str]) -> str:
-    return ", ".join(map(repr, labels[:8])) + (", ..." if len(labels) > 8 else "")

@@ -7,7 +7,7 @@ import numpy as np
 
 from foldwise.contracts.datasets import Column
 from foldwise.contracts.findings import Finding, warning
-from foldwise.engine.checks.samples import listed
+from foldwise.engine.prose import listed
 from foldwise.engine.study import Study
 
 FEWEST_ROWS = 20

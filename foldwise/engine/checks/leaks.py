@@ -6,6 +6,7 @@ from foldwise.contracts.findings import Finding, warning
 from foldwise.engine.arrays import Floats, Ints, Mask
 from foldwise.engine.checks import samples
 from foldwise.engine.data import Data
+from foldwise.engine.prose import listed
 
 FEWEST_ROWS = 20
 FEWEST_CHANGES = 14
@@ -27,10 +28,10 @@ def target_leak(data: Data, name: str) -> list[Finding]:
     numeric = np.array([feature.levels is None for feature in data.features])
     classes = bool(data.target.classes)
     if (alone := np.flatnonzero(_telling(values, target, numeric, classes))).size:
-        names = samples.listed([data.features[at].name for at in alone])
+        names = listed([data.features[at].name for at in alone])
         subject = f"{names} {'alone' if alone.size == 1 else 'each'}"
     elif (mixed := _mix(values, target, numeric, classes)).size:
-        subject = f"A linear mix of {samples.listed([data.features[at].name for at in mixed])}"
+        subject = f"A linear mix of {listed([data.features[at].name for at in mixed])}"
     else:
         return []
     message = (

@@ -1,7 +1,5 @@
 """Bounded samples of a job's rows, and what the checks compute on them."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from foldwise.engine.arrays import Floats, Ints
@@ -41,10 +39,3 @@ def chance_of_differing(values: Floats) -> float:
     """For two of the values, drawn at random."""
     shares = np.unique(values, return_counts=True)[1] / len(values)
     return float(1 - shares @ shares)
-
-
-def listed(names: Sequence[str], most: int = 5) -> str:
-    quoted = [repr(name) for name in names[:most]]
-    if len(names) > most:
-        quoted.append(f"{len(names) - most:,} more")
-    return " and ".join(filter(None, [", ".join(quoted[:-1]), quoted[-1]]))

@@ -11,7 +11,6 @@ COLUMNS = {
     "amount": [1.5, 2.5, 3.5, 4.5],
     "p": [0.1, 0.8, 0.4, 0.6],
     "third": [0.33] * 4,
-    "gappy": [0.1, None, 0.4, None],
     "guess": ["no", "yes", None, "yes"],
     "site": [1, 1, 2, 2],
 }
@@ -25,8 +24,6 @@ def request(model=MODEL, **fields):
 @pytest.mark.parametrize(
     ("job", "pointer", "words"),
     [
-        (request({"score": "gappy"}), "/models/0/score", "2 rows, first in row 1"),
-        (request({"prediction": "guess"}), "/models/0/prediction", "no value in row 2"),
         (request({"score": "kind"}), "/models/0/score", "holds text"),
         (request({"score": "amont"}), "/models/0/score", "Did you mean 'amount'?"),
         (request({"probabilities": {"yes": "amount"}}), "/models/0/probabilities/yes", "1.5"),

@@ -130,3 +130,69 @@ def test_a_test_dataset_must_have_the_same_columns():
     del test["x1"]
     with pytest.raises(Invalid, match=r"In the test dataset.*'x1'"):
         prepare(cv("Ridge"), regression(), test)
+
+
+def test_rows_that_a_logged_model_lacks_are_left_out_for_all_and_counted():
+    data = {
+        "y": [0, 1, None, 1, 0, 1, 0],
+        "guess": [0, None, None, 0, 0, 1, 1],
+        "chance": [0.1, 0.9, 0.5, 0.8, None, 0.7, 0.2],
+        "site": list("aabbbcc"),
+    }
+    models = [{"prediction": "guess"}, {"name": "new", "probabilities": {"1": "chance"}}]
+    request = logged(models=models, metrics=["accuracy"], slices=["site"])
+    report = evaluate(request, data)
+    assert (report.provenance.rows_used, report.provenance.rows_dropped) == (4, 3)
+    assert [find(report, model=name).value for name in ("guess", "new")] == [0.5, 1]
+    assert find(report, model="guess", slice={"site": "b"}).rows == 1
+    [message] = [each.message for each in report.findings if each.code == "missing_prediction"]
+    assert message.startswith("2 of the 6 rows with a target have a gap in 'guess' and 'chance'")
+    assert "missing_prediction" in report.summary
+    assert evaluate_rows(request, data)["row"].to_pylist() == [0, 3, 5, 6] * 2
+
+
+def test_logged_models_that_share_no_row_are_refused():
+    data = {"y": [0, 1, 0, 1], "guess": [0, 1, None, None], "other": [None, None, 0.2, 0.7]}
+    with pytest.raises(Invalid, match="no value in any row") as error:
+        prepare(logged(models=[{"prediction": "guess"}, {"score": "other"}]), data)
+    assert error.value.pointer == "/models/1/score"
+
+
+@pytest.mark.parametrize(("pair", "other"), [((False, True), (0, 1)), ((0, 1), ("False", "True"))])
+def test_true_and_false_are_one_and_zero(pair, other):
+    data = {"y": [pair[at] for at in (0, 1, 1, 1)], "guess": [other[at] for at in (0, 1, 1, 0)]}
+    report = evaluate(logged(metrics=["recall"], positive=other[1]), data)
+    assert report.details.labels == [str(label).lower() for label in pair]
+    assert find(report).value == pytest.approx(2 / 3)
+
+
+def test_a_batch_that_is_all_true_keeps_its_spelling():
+    report = evaluate(logged(), {"y": [True] * 3, "guess": [True] * 3})
+    assert report.details.labels == ["false", "true"]
+
+
+def test_dates_are_no_predictions():
+    with pytest.raises(Invalid, match="holds datetime"):
+        prepare(logged(), {"y": [1.5, 2.5, 4], "guess": ["2020-01-01", "2020-01-02", "2020-01-03"]})
+
+
+def test_a_test_dataset_that_spells_the_classes_otherwise_is_refused():
+    training, test = (
+        classification(labels=("low", "high")),
+        classification(labels=("low.", "high.")),
+    )
+    with pytest.raises(Invalid, match="Spell the classes alike") as error:
+        prepare(cv("GaussianNB"), training, test)
+    assert error.value.pointer == "/test_dataset"
+    one_more = classification(labels=("low", "middle", "high"))
+    assert len(evaluate(cv("GaussianNB"), training, one_more).details.labels) == 3
+
+
+def test_nested_cv_leaves_the_default_metrics_that_it_does_not_suit_their_own_interval():
+    request = cv("LogisticRegression", resampling=kfold(4, 2))
+    usual = evaluate(request, classification())
+    nested = evaluate(request | {"interval": {"method": "nested_cv"}}, classification())
+    assert find(nested, metric="accuracy", quantity="test").method == "nested_cv"
+    ours, theirs = (find(each, metric="roc_auc", quantity="test") for each in (nested, usual))
+    assert (ours.low, ours.high, ours.method) == (theirs.low, theirs.high, theirs.method)
+    assert "does not suit roc_auc" in ours.reason

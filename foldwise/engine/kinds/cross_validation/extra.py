@@ -29,6 +29,8 @@ class ExtraRounds:
     """The few numbers to keep of a round, NaN if its fit failed."""
     estimate: Callable[[Metric, HeldOut, Array], tuple[float, float]]
     """The value and its variance, from the plain rounds and what was kept of the extra ones."""
+    suits: Callable[[Metric], bool] = lambda metric: True
+    """The other metrics keep their default interval."""
 
     def rebound(
         self, results: Results, held_out: Sequence[HeldOut], partials: Sequence[Partial]
@@ -36,15 +38,22 @@ class ExtraRounds:
         """Replace the overall estimates, which `assess` lists first and in this order."""
         estimates = list(results.estimates)
         scored = [
-            (metric, each, partial.stacks[f"extra.{metric.name}"])
+            (metric, each, partial)
             for candidate, each, partial in zip(
                 self.study.candidates, held_out, partials, strict=True
             )
             for metric in self.study.metrics_of(candidate)
         ]
-        for index, (metric, each, kept) in enumerate(scored):
-            if estimates[index].value is not None:
-                estimates[index] = self._rebound(estimates[index], metric, each, kept)
+        for index, (metric, each, partial) in enumerate(scored):
+            plain = estimates[index]
+            if not self.suits(metric):
+                method = self.study.request.interval.method
+                note = f"`{method}` does not suit {metric.name}, so this is the default interval."
+                reason = f"{note} {plain.reason or ''}".strip()
+                estimates[index] = plain.model_copy(update={"reason": reason})
+            elif plain.value is not None:
+                kept = partial.stacks[f"extra.{metric.name}"]
+                estimates[index] = self._rebound(plain, metric, each, kept)
         return replace(results, estimates=estimates)
 
     def _rebound(self, plain: Estimate, metric: Metric, held_out: HeldOut, kept: Array) -> Estimate:
@@ -77,7 +86,7 @@ def with_extra_rounds(plan: Plan, extra: ExtraRounds) -> Plan:
         plain = [each for each in rounds if each.index < plan.rounds]
         stacks = dict(plan.reduce(candidate, plain).stacks) if plain else {}
         if own := [replace(each, index=each.index - plan.rounds) for each in rounds[len(plain) :]]:
-            for metric in extra.study.metrics_of(candidate):
+            for metric in filter(extra.suits, extra.study.metrics_of(candidate)):
                 stacks[f"extra.{metric.name}"] = np.array(
                     [extra.reduce(metric, each) for each in own]
                 )

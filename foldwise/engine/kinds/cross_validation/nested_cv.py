@@ -29,8 +29,8 @@ def extra(study: Study[Any], design: Design) -> ExtraRounds:
         raise refuse("nested_cv", "`kfold` with at least 3 folds of 2 rows")
     if data.groups is not None:
         raise refuse("nested_cv", "independent rows, so no `group`")
-    if others := [m.name for m in study.metrics if not m.row_values and m.name not in THROUGH_MSE]:
-        raise refuse("nested_cv", f"`metrics` that are means over rows, unlike {', '.join(others)}")
+    if not any(map(_suits, study.metrics)):
+        raise refuse("nested_cv", "a metric that is a mean over rows, such as accuracy or mse")
     pair_count = folds * (folds - 1) // 2
 
     def tests(index: int) -> list[Ints]:
@@ -51,7 +51,12 @@ def extra(study: Study[Any], design: Design) -> ExtraRounds:
         return np.array([_moments(part) for part in np.split(losses, [len(tests(done.index)[0])])])
 
     estimand = f"The score on new rows of the model fitted on all {data.rows:,} rows."
-    return ExtraRounds(study, estimand, design.repeats * pair_count, split, reduce, _estimate)
+    rounds = design.repeats * pair_count
+    return ExtraRounds(study, estimand, rounds, split, reduce, _estimate, _suits)
+
+
+def _suits(metric: Metric) -> bool:
+    return metric.row_values is not None or metric.name in THROUGH_MSE
 
 
 def _losses(metric: Metric, target: Target, prediction: Prediction) -> Floats:
