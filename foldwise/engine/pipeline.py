@@ -24,6 +24,7 @@ from foldwise.engine.preparing import make_study, unavailable_metrics
 from foldwise.engine.results import Results
 from foldwise.engine.shards import Shard
 from foldwise.engine.study import Plan, Study
+from foldwise.engine.summaries import with_caution
 from foldwise.engine.table import Table
 
 __all__ = [
@@ -141,7 +142,7 @@ def summarise(prepared: Prepared, payloads: Iterable[bytes], evaluations: int = 
     seconds += perf_counter() - started
     report = Report(
         kind=prepared.request.kind,
-        summary=results.summary,
+        summary=with_caution(results.summary, results.findings),
         estimates=results.estimates,
         comparisons=results.comparisons,
         findings=_warnings_first(results.findings),

@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from typing import Any
 
 from foldwise.contracts.estimates import Comparison, Estimate, OfCandidate
+from foldwise.contracts.findings import Finding
 from foldwise.engine.fits import title_of
-from foldwise.engine.metrics import METRICS
+from foldwise.engine.metrics import METRICS, Metric
 from foldwise.engine.prose import number, with_interval
 from foldwise.engine.results import Results
 from foldwise.engine.study import Study
@@ -16,21 +17,35 @@ VERDICTS = {
     "worse": "is worse than",
     "inconclusive": "cannot be told apart from",
 }
+# Findings that put every score of a report in doubt, the gravest first.
+FLATTERING = ("target_leak", "test_overlap", "missing_prediction", "duplicate_rows", "ordered_rows")
 
 
 def describe_scores(study: Study[Any], results: Results, quantity: str) -> str:
     best = best_estimate(study, results.estimates, quantity)
     if best is None:
         return undefined_score(study, results)
-    several = len(study.candidates) > 1 and METRICS[best.metric].direction != 0
-    subject = f"Of {len(study.candidates)} candidates, {title(best)}" if several else title(best)
+    score = f"{best.metric} {with_interval(best)}"
+    if len(study.candidates) > 1 and METRICS[best.metric].direction:
+        score = (
+            f"the best {best.metric} of {len(study.candidates)} candidates, {with_interval(best)}"
+        )
     sentences = [
-        f"{subject} has {'the best ' if several else ''}{best.metric}{',' if several else ''} "
-        f"{with_interval(best)}{against_baseline(best, results)}.",
-        describe_comparison(results.comparisons, best) or _describe_gap(results, best),
+        f"{title(best)} has {score}{against_baseline(best, results)}.",
+        _describe_comparison(results.comparisons, best, study.request.interval.level),
+        _describe_gap(results, best),
         _advice(study, results, best),
     ]
-    return " ".join(filter(None, sentences))
+    return " ".join([*filter(None, sentences)][:3])
+
+
+def with_caution(summary: str, findings: Sequence[Finding]) -> str:
+    """Many read only the summary, so it must point to a finding that undermines it."""
+    raised = {finding.code for finding in findings}
+    if code := next((code for code in FLATTERING if code in raised), None):
+        caution = f"the scores may be too good: see the `{code}` finding"
+        return f"{summary.removesuffix('.')} ({caution})."
+    return summary
 
 
 def title(row: OfCandidate) -> str:
@@ -59,42 +74,54 @@ def undefined_score(study: Study[Any], results: Results) -> str:
 
 
 def baseline_of(estimate: Estimate, results: Results) -> float | None:
+    """None where it is no yardstick: always guessing one class has a perfect recall of it."""
     scores = results.details.baseline
-    return next((each.value for each in scores if each.metric == estimate.metric), None)
+    value = next((each.value for each in scores if each.metric == estimate.metric), None)
+    metric = METRICS[estimate.metric]
+    return value if metric.direction and not _is_perfect(metric, value) else None
+
+
+def _is_perfect(metric: Metric, value: float | None) -> bool:
+    return bool(metric.direction) and value == (metric.high if metric.direction > 0 else metric.low)
 
 
 def against_baseline(estimate: Estimate, results: Results) -> str:
     baseline = baseline_of(estimate, results)
-    if baseline is None or METRICS[estimate.metric].direction == 0:
-        return ""
-    return f", against {number(baseline)} for a constant guess"
+    return "" if baseline is None else f", against {number(baseline)} for a constant guess"
 
 
 def beats_baseline(estimate: Estimate, results: Results) -> bool | None:
     """Whether the whole interval is on the good side of the constant guess. None if unknown."""
     baseline, direction = baseline_of(estimate, results), METRICS[estimate.metric].direction
-    if baseline is None or estimate.low is None or estimate.high is None or not direction:
+    if baseline is None or estimate.low is None or estimate.high is None:
         return None
     return estimate.low > baseline if direction > 0 else estimate.high < baseline
 
 
-def describe_comparison(comparisons: Sequence[Comparison], best: Estimate) -> str:
+def _describe_comparison(comparisons: Sequence[Comparison], best: Estimate, level: float) -> str:
     """The best candidate against the baseline or, if it is the baseline, its closest rival."""
-    overall = [each for each in comparisons if each.metric == best.metric and not each.slice]
     direction = METRICS[best.metric].direction
-    scored = [each for each in overall if each.difference is not None]
-    if not scored:
+    alike = [each for each in comparisons if each.metric == best.metric]
+    involved = [
+        each
+        for each in alike
+        if not each.slice
+        and each.difference is not None
+        and title(best) in (title(each), title_of(each.baseline, each.baseline_params))
+    ]
+    if not involved or not direction:
         return ""
-    own = (each for each in scored if (each.model, each.params) == (best.model, best.params))
-    shown = next(own, max(scored, key=lambda each: direction * (each.difference or 0)))
+    shown = max(involved, key=lambda each: direction * (each.difference or 0))
     span = ""
     if shown.low is not None and shown.high is not None:
         span = f", interval {number(shown.low)} to {number(shown.high)}"
+    # Among many slices some look worse by chance, which the adjusted p-value allows for.
     worse = [
         f"{column} = {'(missing)' if value is None else value}"
-        for each in comparisons
-        if (each.model, each.params, each.metric) == (shown.model, shown.params, shown.metric)
+        for each in alike
+        if title(each) == title(shown)
         and each.verdict == "worse"
+        and (each.p_adjusted or 0) <= 1 - level
         for column, value in (each.slice or {}).items()
     ]
     exceptions = f", and is worse where {' or '.join(worse[:3])}" if worse else ""
@@ -118,32 +145,38 @@ def _describe_gap(results: Results, best: Estimate) -> str:
         return ""
     gap = max(clear, key=lambda each: each.low or 0)
     return (
-        f"It differs by {gap.column}: {best.metric} is {number(gap.value or 0)} higher for "
-        f"{gap.highest or '(missing)'} than for {gap.lowest or '(missing)'}."
+        f"The {best.metric} of {title(best)} differs by {gap.column}: it is "
+        f"{number(gap.value or 0)} higher for {gap.highest or '(missing)'} than for "
+        f"{gap.lowest or '(missing)'}."
     )
 
 
 def _advice(study: Study[Any], results: Results, best: Estimate) -> str:
+    metric = METRICS[best.metric]
     if beats_baseline(best, results) is False:
-        return "Its interval does not clear that guess: try more rows, other features or models."
+        return (
+            f"{title(best)} is not shown to beat a constant guess: try more rows, other features "
+            "or other models."
+        )
+    if _is_perfect(metric, best.value):
+        return "A perfect score is rare: check that nothing gives the target away."
     if study.request.kind == "predictions":
         if study.data.slicings:
-            return "The estimates for each slice show where it does worst."
-        return "Add `slices` to see for whom it does worst."
-    if len(study.candidates) > 2:
+            return "The estimates have each slice's score, and `details.gaps` the largest gaps."
+        return "Add `slices` to see for whom the predictions are worst."
+    if len(study.candidates) > 2 and metric.direction:
         return "The best of several scores is optimistic; a `selection` job gives an honest one."
     train = training_score(results.estimates, best)
-    if train is not None and overfits(best, train):
+    if train is None or best.low is None or not metric.direction:
+        return "A `decomposition` shows whether the loss is bias or variance."
+    trained = f"On its training rows {title(best)} scores {number(train)}"
+    if overfits(best, train):
+        drift = "" if study.data.times is None else " or of change over time"
         return (
-            f"It scores {number(train)} on its training rows, so it overfits: try a simpler or "
-            "averaged model, or see from a `learning_curve` whether more rows would help."
+            f"{trained}, a sign of overfitting{drift}: try a simpler or averaged model, or see "
+            "from a `learning_curve` whether more rows would help."
         )
-    if train is not None:
-        return (
-            f"It scores {number(train)} on its training rows, which shows no clear overfitting: "
-            "a more flexible model or better features may do better."
-        )
-    return "A `decomposition` shows whether bias or variance holds it back."
+    return f"{trained}, no clear sign of overfitting: try a more flexible model or better features."
 
 
 def training_score(estimates: Sequence[Estimate], test: Estimate) -> float | None:

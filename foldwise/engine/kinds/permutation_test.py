@@ -200,7 +200,7 @@ def _describe(
     if np.isnan(p):
         return f"{score}. No permutation gave a score, so there is no test."
     evidence = f"p = {number(p)} from {study.request.permutations:,} shuffles of the labels{picked}"
-    if p <= 1 - study.request.interval.level:
+    if p <= round(1 - study.request.interval.level, 12):
         return (
             f"There is signal: {score}, with {evidence}. That shows some link between features "
             "and target, and not that the model is good enough to use."

@@ -69,13 +69,25 @@ def describe(
     rank = f", the lowest of {len(scored)} candidates" if len(scored) > 1 else ""
     dummy = next(score.value for score in baseline if score.metric == loss.metric)
     dominant, doubt = _dominant(parts, _source(scope, candidate))
-    advice = NO_LOG_LOSS_INTERVALS if loss.metric == "log_loss" else ADVICE[dominant]
+    advice = NO_LOG_LOSS_INTERVALS if loss.metric == "log_loss" else _advice(candidate, dominant)
     return (
         f"Trained on {_training(scope, candidate, loss)}, {candidate.title} has {loss.metric} "
         f"{with_interval(loss)}{rank}{_against_dummy(loss, dummy)}. "
         f"{_composition(parts, dominant, doubt)}. "
-        f"{advice}; whether more data would help is a question for a learning_curve job."
+        f"{advice}; whether more data would help is a question for a `learning_curve`."
     )
+
+
+def _advice(best: Candidate, dominant: str | None) -> str:
+    """Where a grid has tried other settings already, what counts is where the best one lies."""
+    grid = {key: values for key, values in getattr(best.model, "grid", {}).items() if values[1:]}
+    if not grid or not best.params or dominant not in (None, "bias_plus_noise"):
+        return ADVICE[dominant]
+    for key, values in grid.items():
+        amounts = [value for value in values if type(value) in (int, float)]
+        if len(amounts) == len(values) and best.params[key] in (min(amounts), max(amounts)):
+            return f"The best {key} is at an end of its grid, so extend the grid if it can go on"
+    return "No other setting of the grid does better, so try other features or another model"
 
 
 def _training(scope: Scope, candidate: Candidate, loss: Estimate) -> str:

@@ -131,19 +131,20 @@ def describe(study: Study[SelectionRequest], results: Results, quantity: str) ->
         for each in results.details.wins
         if summaries.title(each) == summaries.title(best)
     )
-    repeated = sum(each.wins for each in results.details.wins) > 1
-    stability = f", and {share:.0%} of the resampled choices too" if repeated else ""
-    won_by = (
-        "" if inner is None else f"; it won with {number(inner)}, which the choosing may flatter"
-    )
+    chosen, won_by = "is the only candidate", ""
+    if len(study.candidates) > 1:
+        trials = "resamples" if quantity == "bias_corrected" else "outer splits"
+        stability = "" if quantity == "test" else f", and wins {share:.0%} of the {trials}"
+        chosen = f"is the choice among {len(study.candidates)} candidates{stability}"
+        if inner is not None:
+            won_by = f"; it won with {number(inner)}, which the choosing may flatter"
     if summaries.beats_baseline(honest, results) is False:
-        advice = "No candidate is shown to beat that guess: try other features or more rows."
+        advice = "That is not shown to beat the guess: try other features or more rows."
     elif share < 0.5:
         advice = "The choice is close, so prefer whichever of the frequent winners is simplest."
     else:
         advice = "Fit it on all the rows, and quote the honest score."
     return (
-        f"{summaries.title(best)} wins among {len(study.candidates)} candidates{stability}. Its "
-        f"honest {honest.metric} is {with_interval(honest)}"
+        f"{summaries.title(best)} {chosen}. Its honest {honest.metric} is {with_interval(honest)}"
         f"{summaries.against_baseline(honest, results)}{won_by}. {advice}"
     )

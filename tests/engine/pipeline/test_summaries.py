@@ -1,0 +1,74 @@
+"""A summary names its subject, and says no more than the report shows."""
+
+import numpy as np
+import pytest
+
+from tests.support.engine import evaluate
+from tests.support.samples import classification, job, kfold, regression
+
+
+def summary(*estimators, data, kind="cross_validation", **fields):
+    return evaluate(job(kind, *estimators, **{"resampling": kfold()} | fields), data).summary
+
+
+def logged(*columns, **fields):
+    return job("predictions", *({"prediction": name} for name in columns), **fields)
+
+
+def test_the_training_score_after_a_comparison_names_its_model():
+    text = summary("Ridge", "DummyRegressor", data=regression())
+    assert text.startswith("Ridge has the best rmse of 2 candidates")
+    assert "DummyRegressor is worse than Ridge" in text
+    assert "On its training rows Ridge scores" in text
+
+
+def test_a_leak_reaches_the_summary():
+    data = regression()
+    assert "too good" not in summary("Ridge", data=data)
+    assert summary("Ridge", data=data | {"copy": 2 * data["y"]}).endswith("`target_leak` finding).")
+
+
+def test_a_perfect_score_prompts_a_look_for_leaks():
+    labels = [0, 1] * 20
+    assert "perfect score" in evaluate(logged("guess"), {"y": labels, "guess": labels}).summary
+
+
+def test_a_perfect_constant_guess_is_no_yardstick():
+    assert "guess" not in summary("GaussianNB", data=classification(), metrics=["specificity"])
+
+
+def test_a_metric_without_a_better_side_gets_no_verdict():
+    models = ("LogisticRegression", {"estimator": "LogisticRegression", "params": {"C": 0.01}})
+    text = summary(*models, data=classification(), metrics=["calibration_slope"])
+    assert not any(claim in text for claim in ("best", "apart", "overfitting"))
+
+
+def test_a_comparison_that_leaves_out_the_best_candidate_is_not_told():
+    ridge = {"estimator": "Ridge", "grid": {"alpha": [1e6, 1]}}
+    assert "DummyRegressor" not in summary(ridge, "DummyRegressor", data=regression())
+
+
+@pytest.mark.parametrize(("slips", "named"), [(8, False), (30, True)])
+def test_a_slice_is_called_worse_only_after_allowing_for_the_others(slips, named):
+    rows = np.arange(2000)
+    labels = rows % 2
+    old, new = labels ^ (rows >= 1900), labels ^ (rows < slips)
+    data = {"y": labels, "old": old, "new": new, "site": rows // 100}
+    report = evaluate(logged("old", "new", metrics=["accuracy"], slices=["site"]), data)
+    assert [each.slice for each in report.comparisons if each.verdict == "worse"] == [{"site": "0"}]
+    assert ("worse where site = 0" in report.summary) == named
+
+
+def test_a_lone_candidate_wins_nothing():
+    text = summary("Ridge", data=regression(), kind="selection")
+    assert text.startswith("Ridge is the only candidate.") and "won" not in text
+
+
+@pytest.mark.parametrize(
+    ("alphas", "advice"), [([1e4, 1e3, 300], "end of its grid"), ([1e4, 1, 0], "No other")]
+)
+def test_a_decomposed_grid_is_not_told_to_try_a_grid(alphas, advice):
+    ridge = {"estimator": "Ridge", "grid": {"alpha": alphas}}
+    assert advice in summary(
+        ridge, data=regression(width=10), kind="decomposition", resampling=None
+    )
