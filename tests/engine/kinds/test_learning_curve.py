@@ -82,3 +82,29 @@ def test_sizes_out_of_reach_are_refused(fields, pointer):
     with pytest.raises(Invalid) as error:
         prepare(curve("Ridge", **fields), regression())
     assert error.value.pointer == pointer
+
+
+def test_a_law_passes_through_the_last_point_so_more_rows_never_forecast_harm():
+    sizes = 50.0 * 2 ** np.arange(5)
+    law = power_law.fit(sizes, np.array([[6, 4.5, 4.4, 4.4, 4.1]]), np.ones(5))
+    assert law.at(800)[0] == pytest.approx(4.1)
+    assert law.at(1600)[0] < 4.1
+
+
+def test_one_split_can_show_a_gain_and_the_summary_has_the_constant_guess():
+    request = curve("KNeighborsRegressor", train_sizes=[50, 400])
+    report = evaluate(request, regression(400, noise=0.1), regression(1000, noise=0.1, seed=1))
+    assert "should help" in report.summary
+    assert "for a constant guess" in report.summary
+
+
+@pytest.mark.parametrize(
+    ("fields", "largest", "splits"), [({}, 100, 5), ({"train_sizes": [20, 150]}, 150, 2)]
+)
+def test_a_curve_in_time_is_not_held_to_the_first_period(fields, largest, splits):
+    prepared = prepare(curve("Ridge", time="day", **fields), regression(200) | {"day": range(200)})
+    assert (prepared.request.train_sizes[-1], prepared.plan.rounds) == (largest, splits)
+    for index in range(splits):
+        split, start = prepared.plan.splits(index)[-1], 200 - 20 * (splits - index)
+        assert np.flatnonzero(split.counts).tolist() == list(range(start - largest, start))
+        assert split.predict[:20].tolist() == list(range(start, start + 20))

@@ -9,7 +9,7 @@ import numpy as np
 from foldwise.contracts.details import Details
 from foldwise.contracts.problems import Invalid
 from foldwise.contracts.requests import LearningCurveRequest
-from foldwise.contracts.resampling import KFold, LeaveOneOut
+from foldwise.contracts.resampling import Forward, KFold, LeaveOneOut
 from foldwise.engine.arrays import Array, Ints, random_stream
 from foldwise.engine.comparisons import with_holm
 from foldwise.engine.fits import Candidate, Split
@@ -29,12 +29,16 @@ HALVINGS = 5
 FEWEST_ROWS = 10
 # With more rows than this, repeats add little but time.
 LARGE_TABLE = 100_000
+# The last five of these can each train on half the table.
+FORWARD_FOLDS = 9
 
 
 def plan(study: Study[LearningCurveRequest]) -> Plan:
     request = study.request
     design = _design(study)
-    sizes = _sizes(study, int(design.outline[1].min()))
+    sizes = _sizes(study, design)
+    design = _large_enough(design, sizes[-1])
+    scoring.check(study, design)
     steps.check_kept(study, design, copies=len(sizes))
     ahead = sorted(set(request.forecast_sizes or [2 * sizes[-1]]))
     if ahead[-1] > FURTHEST * sizes[-1]:
@@ -93,19 +97,31 @@ def _design(study: Study[LearningCurveRequest]) -> Design:
         )
     if scheme is None and data.rows > LARGE_TABLE and data.times is None and not data.appended:
         scheme = KFold(scheme="kfold", repeats=1)
-    design = choose_design(study, scheme)
-    scoring.check(study, design)
-    return design
+    if scheme is None and data.times is not None and not data.appended:
+        scheme = Forward(scheme="forward", folds=int(np.clip(data.times.max(), 2, FORWARD_FOLDS)))
+    return choose_design(study, scheme)
 
 
-def _sizes(study: Study[LearningCurveRequest], most: int) -> list[int]:
+def _large_enough(design: Design, size: int) -> Design:
+    """Without the first forward splits, which have too little past to draw this many rows from."""
+    kept = np.flatnonzero(design.outline[1] >= size).tolist()
+    if len(kept) == design.count:
+        return design
+    return replace(design, partition=lambda index: design.partition(kept[index]), folds=len(kept))
+
+
+def _sizes(study: Study[LearningCurveRequest], design: Design) -> list[int]:
+    available = np.sort(design.outline[1]).tolist()
+    growing = isinstance(design.scheme, Forward)
     if asked := study.request.train_sizes:
+        which, most = ("largest", available[-1]) if growing else ("smallest", available[0])
         if max(asked) > most:
             raise Invalid(
                 f"/train_sizes/{asked.index(max(asked))}",
-                f"{max(asked):,} rows are more than the smallest training set has: {most:,}.",
+                f"{max(asked):,} rows are more than the {which} training set has: {most:,}.",
             )
         return sorted(set(asked))
+    most = available[(len(available) - 1) // 2 if growing else 0]
     least = min(max(FEWEST_ROWS, 2 * len(study.data.target.classes)), most / 2)
     step = 1 if most / 2**HALVINGS >= least else 0.5
     sizes = most / 2 ** np.arange(0, HALVINGS + step, step)
@@ -152,5 +168,6 @@ def _summarise(
         splits=scoring.split_sizes(layout.design),
         baseline=steps.baseline_of_design(study, layout),
     )
-    results += Results(describe(study, results, samples), details=details)
-    return replace(results, comparisons=with_holm(results.comparisons))
+    results += Results(details=details)
+    summary = describe(study, results, samples)
+    return replace(results, summary=summary, comparisons=with_holm(results.comparisons))

@@ -71,7 +71,7 @@ def forecast(
         scale=laws.scale[0],
         exponent=laws.exponent[0],
         backtest_error=-metric.direction * backtest,
-        rows_needed=_rows_needed(study, metric, laws, sizes[-1]),
+        rows_needed=_rows_needed(study, metric, laws, sizes),
     )
     return Results(estimates=rows, details=Details(curves=[law]))
 
@@ -88,6 +88,8 @@ def _obstacle(study: Study[LearningCurveRequest], metric: Metric, curve: Sequenc
         return f"{metric.name} has no better or worse, so it has no trend to extend."
     if len(curve) < FEWEST_SIZES:
         return f"A forecast needs scores at {FEWEST_SIZES} sizes or more."
+    if _as_loss(metric, np.array(curve[-1].value)) <= 0:
+        return "The score is already perfect."
     level = 1 - (1 - study.request.interval.level) / len(curve)
     if any(gain(metric, earlier, curve[-1], level)[1] < 0 for earlier in curve[:-1]):
         return "The score gets worse with size by more than chance, which no usual curve does."
@@ -144,12 +146,13 @@ def _band(
 
 
 def _rows_needed(
-    study: Study[LearningCurveRequest], metric: Metric, laws: power_law.PowerLaws, largest: float
+    study: Study[LearningCurveRequest], metric: Metric, laws: power_law.PowerLaws, sizes: Floats
 ) -> int | None:
     """None unless the law reaches the goal within the range of a forecast."""
     if study.request.goal is None or metric is not study.metrics[0]:
         return None
     goal = float(_as_loss(metric, np.array(study.request.goal)))
-    if laws.at(FURTHEST * largest)[0] > goal:
+    if laws.at(FURTHEST * sizes[-1])[0] > goal:
         return None
-    return ceil(float((laws.scale[0] / (goal - laws.floor[0])) ** (1 / laws.exponent[0])))
+    needed = (laws.scale[0] / (goal - laws.floor[0])) ** (1 / laws.exponent[0])
+    return ceil(float(max(needed, sizes[0])))

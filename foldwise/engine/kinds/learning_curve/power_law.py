@@ -22,7 +22,11 @@ class PowerLaws:
 
 
 def fit(sizes: Floats, losses: Floats, weights: Floats) -> PowerLaws:
-    """Weighted least squares for (curves, sizes) losses, solved exactly at each exponent."""
+    """Weighted least squares for (curves, sizes) losses, solved exactly at each exponent.
+
+    Each law is then scaled to pass through its curve's last point. One that passed above it would
+    forecast that more rows do harm.
+    """
     weights = weights / weights.sum()
     terms = (sizes / sizes[-1]) ** -EXPONENTS[:, None]
     mean_term, mean_square = terms @ weights, terms**2 @ weights
@@ -34,4 +38,6 @@ def fit(sizes: Floats, losses: Floats, weights: Floats) -> PowerLaws:
     explained = floor * mean_loss + scale * mean_product
     best = np.arange(len(losses)), explained.argmax(axis=1)
     exponent = EXPONENTS[best[1]]
-    return PowerLaws(floor[best], scale[best] * sizes[-1] ** exponent, exponent)
+    fitted = floor[best] + scale[best]
+    factor = np.maximum(losses[:, -1], 0) / np.where(fitted > 0, fitted, np.inf)
+    return PowerLaws(factor * floor[best], factor * scale[best] * sizes[-1] ** exponent, exponent)

@@ -48,6 +48,8 @@ def _trend(
     if not np.isfinite(curve[half].value):
         return ""
     least, most = gain(metric, curve[half], curve[-1], study.request.interval.level)
+    if np.isnan(least):
+        least, most = _gain_between(results, best, sizes[half])
     loss = metric.high - curve[-1].value if metric.direction > 0 else curve[-1].value
     change = f"it was {number(curve[half].value)} with {sizes[half]:,} rows"
     if most <= NEGLIGIBLE * loss:
@@ -59,6 +61,21 @@ def _trend(
         return f"More rows should help: the curve is still improving, as {change}."
     at_most = f", a gain of {number(most)} at most" if np.isfinite(most) else ""
     return f"More rows are not shown to help: {change}{at_most}."
+
+
+def _gain_between(results: Results, best: Estimate, size: int) -> tuple[float, float]:
+    """One split has no spread to pair, so the gain is bounded by the two scores' own intervals."""
+    wanted = (summaries.title(best), best.metric, "test", size)
+    earlier = next(
+        each
+        for each in results.estimates
+        if (summaries.title(each), each.metric, each.quantity, each.train_size) == wanted
+    )
+    later_bounds, earlier_bounds = np.array(
+        [[best.low, best.high], [earlier.high, earlier.low]], float
+    )
+    least, most = np.sort(METRICS[best.metric].direction * (later_bounds - earlier_bounds))
+    return least, most
 
 
 def _outlook(study: Study[LearningCurveRequest], results: Results, best: Estimate) -> str:
