@@ -47,3 +47,17 @@ def test_a_report_on_unscaled_census_rows_says_that_the_model_did_not_converge()
     assert report.provenance.fitter == "sklearn"
     assert "not_converged" in codes(report)
     assert find(report, metric="roc_auc", quantity="test").value < 0.75
+
+
+@pytest.mark.parametrize("target", ["species", "sex"])
+def test_scikit_learns_default_tolerance_moves_a_score_by_little_of_its_interval(target):
+    request = {"kind": "cross_validation", "dataset": "d", "target": target} | FOLDS
+    request |= {"models": [{"estimator": "LogisticRegression", "steps": SCALER}]}
+    request |= {"metrics": ["accuracy", "roc_auc", "log_loss"], "train_scores": False}
+    fast, general = (
+        evaluate(request | {"fitter": fitter}, real_table("penguins.csv"))
+        for fitter in ("auto", "sklearn")
+    )
+    assert fast.provenance.fitter == "logistic"
+    for ours, theirs in zip(fast.estimates, general.estimates, strict=True):
+        assert abs(ours.value - theirs.value) < 0.02 * (theirs.high - theirs.low)
