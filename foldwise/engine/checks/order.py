@@ -1,5 +1,6 @@
 """Rows whose order looks like that of a time series."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -16,46 +17,81 @@ FAR = 4
 """The lag that neighbours are compared with."""
 LOWEST_CORRELATION = 0.3
 STANDARD_ERRORS = 4
+PANEL_ROWS = 50_000
+MOST_PANEL_COLUMNS = 3
 
 
 def ordered_rows(study: Study[Any]) -> list[Finding]:
+    if study.data.times is not None:
+        return []
+    for column, series in _series(study):
+        if correlation := _serial_correlation(study, series, must_drift=column is not None):
+            within = "" if column is None else f" of the same {column!r}"
+            message = (
+                f"Neighbouring rows{within} have similar values of {study.request.target!r} "
+                f"(serial correlation {correlation:.2f}), as in a time series, yet the splits were "
+                "shuffled. Each test row's neighbours were then trained on, and the scores may be "
+                "too good for later rows. Set `time` if the rows are in time order, or `group` if "
+                "they come in clusters."
+            )
+            return [warning("ordered_rows", message)]
+    return []
+
+
+def _series(study: Study[Any]) -> Iterator[tuple[str | None, Ints]]:
+    """(3, pairs) sampled rows, their next ones and those `FAR` on: in the file, then in a panel.
+
+    A panel lists every stock for one day, then for the next. It shows in a feature whose values
+    recur, yet follow themselves less often than chance would have it.
+    """
     data = study.data
-    rows = _first_of_pairs(data)
-    if data.times is not None or len(rows) < FEWEST_PAIRS:
-        return []
-    near, far, unrelated = _distances(data, rows)
+    yield None, _with_neighbours(data.trainable)
+    counts = {column.name: column.distinct for column in study.table.profile.columns}
+    distinct = np.array([counts[feature.name] for feature in data.features])
+    head = data.matrix[: min(samples.sample_size(len(distinct)), data.trainable)]
+    repeating = (head[1:] == head[:-1]).sum(axis=0) * distinct / len(head)
+    rotating = (repeating < 0.6) & (distinct > 1) & (2 * FAR * distinct <= data.trainable)
+    likeliest = np.lexsort((distinct, repeating))
+    for at in likeliest[rotating[likeliest]][:MOST_PANEL_COLUMNS]:
+        members = data.matrix[: min(data.trainable, PANEL_ROWS), at]
+        series = np.argsort(members, kind="stable")[_with_neighbours(len(members))]
+        series = series[:, members[series[0]] == members[series[2]]]
+        yield data.features[at].name, series[:, np.argsort(series[0])]
+
+
+def _with_neighbours(rows: int) -> Ints:
+    return np.add.outer([0, 1, FAR], np.sort(samples.random_rows(max(rows - FAR, 0), MOST_PAIRS)))
+
+
+def _serial_correlation(study: Study[Any], series: Ints, must_drift: bool) -> float:
+    """0 unless it is clear and no sort explains it. Rows of one stock are alike in any order."""
+    data = study.data
+    if data.groups is not None:
+        # Neighbours in one group are never split.
+        series = series[:, data.groups[series[0]] != data.groups[series[1]]]
+    if series.shape[1] < FEWEST_PAIRS:
+        return 0
+    near, far, unrelated = _distances(data, series)
     # For a rare class, the evidence is in its few rows.
-    cases = len(rows) * (min(1, 2 * unrelated) if data.target.classes else 1)
+    cases = series.shape[1] * (min(1, 2 * unrelated) if data.target.classes else 1)
     if cases < FEWEST_PAIRS:
-        return []
+        return 0
     correlation = 1 - near / unrelated if unrelated else 0
     if correlation < max(LOWEST_CORRELATION, STANDARD_ERRORS / np.sqrt(cases)):
-        return []
-    drifts = far > near * max(1.25, 1 + STANDARD_ERRORS * np.sqrt(2 / cases))
-    if _is_sorted_by_target(data) or _is_sorted_by_feature(study, rows, drifts):
-        return []
-    message = (
-        f"Neighbouring rows have similar values of {study.request.target!r} (serial correlation "
-        f"{correlation:.2f}), as in a time series, yet the splits were shuffled. Each test row's "
-        "neighbours were then trained on, and the scores may be too good for later rows. Set "
-        "`time` if the rows are in time order, or `group` if they come in clusters."
-    )
-    return [warning("ordered_rows", message)]
+        return 0
+    drifts = far > near * max(1.5 if must_drift else 1.25, 1 + STANDARD_ERRORS * np.sqrt(2 / cases))
+    if must_drift and not drifts:
+        return 0
+    explained = _is_sorted_by_target(data) or _is_sorted_by_feature(study, series[0], drifts)
+    return 0 if explained else correlation
 
 
-def _first_of_pairs(data: Data) -> Ints:
-    count = max(data.trainable - FAR, 0)
-    rows = np.sort(samples.random_rows(count, MOST_PAIRS))
-    # Neighbours in one group are never split.
-    return rows if data.groups is None else rows[data.groups[rows] != data.groups[rows + 1]]
-
-
-def _distances(data: Data, rows: Ints) -> tuple[float, float, float]:
+def _distances(data: Data, series: Ints) -> tuple[float, float, float]:
     """How far apart targets are for neighbours, for rows `FAR` apart, and for any two rows.
 
     That is the chance of another class, or the mean squared difference in rank.
     """
-    values = data.target.values[np.add.outer([0, 1, FAR], rows)]
+    values = data.target.values[series]
     if data.target.classes:
         near, far = (values[1:] != values[0]).mean(axis=1)
         return near, far, samples.chance_of_differing(values[0])

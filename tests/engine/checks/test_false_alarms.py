@@ -68,9 +68,15 @@ def sorted_by_a_category(rng, rows):
     return {"site": np.array(list("bca"))[codes], "z": rng.normal(size=rows)}, 2.0 * codes
 
 
+def in_rotation(rng, rows):
+    """Each shop has its own level, and nothing drifts."""
+    week, shop = np.divmod(np.arange(rows), 8)
+    return {"week": week, "shop": shop, "z": rng.normal(size=rows)}, 3.0 * (shop * 3 % 8)
+
+
 SHAPES = [
     *(continuous, wide, rounded, skewed, with_gaps, categorical, one_hot, restated, mostly_zero),
-    *(sorted_by_a_measurement, sorted_by_a_category),
+    *(sorted_by_a_measurement, sorted_by_a_category, in_rotation),
 ]
 
 

@@ -149,6 +149,17 @@ def test_a_trend_over_dates_is_ordered(numbers):
     assert "ordered_rows" in findings(table, regression=True)
 
 
+@pytest.mark.parametrize("classes", [False, True])
+def test_a_panel_is_ordered_within_its_members_even_if_some_rows_lack(rng, classes):
+    prices = rng.normal(size=(120, 30)).cumsum(axis=0)
+    change = (prices[20:] - prices[:-20]).ravel()
+    day, stock = np.divmod(np.arange(len(change)), 30)
+    table = {"day": day, "stock": stock, "y": (change > 0) * 1 if classes else change}
+    table = take(table, rng.random(len(change)) < 0.9)
+    assert "of the same 'stock'" in findings(table, regression=not classes)["ordered_rows"]
+    assert "ordered_rows" not in findings(table, regression=not classes, group="stock")
+
+
 def test_labels_that_persist_are_ordered(classes, rng):
     assert "ordered_rows" in findings(classes | {"y": (rng.random(ROWS) < 0.1).cumsum() % 2})
 
