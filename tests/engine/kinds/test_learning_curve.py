@@ -108,3 +108,9 @@ def test_a_curve_in_time_is_not_held_to_the_first_period(fields, largest, splits
         split, start = prepared.plan.splits(index)[-1], 200 - 20 * (splits - index)
         assert np.flatnonzero(split.counts).tolist() == list(range(start - largest, start))
         assert split.predict[:20].tolist() == list(range(start, start + 20))
+
+
+def test_splits_that_agree_on_few_rows_do_not_rule_out_a_gain():
+    data = classification(60) | {"y": ["no"] * 54 + ["yes"] * 6}
+    report = evaluate(curve("DummyClassifier", resampling=kfold(3)), data)
+    assert "not shown to help" in report.summary

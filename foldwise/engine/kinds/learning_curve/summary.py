@@ -48,7 +48,7 @@ def _trend(
     if not np.isfinite(curve[half].value):
         return ""
     least, most = gain(metric, curve[half], curve[-1], study.request.interval.level)
-    if np.isnan(least):
+    if not least < most:
         least, most = _gain_between(results, best, sizes[half])
     loss = metric.high - curve[-1].value if metric.direction > 0 else curve[-1].value
     change = f"it was {number(curve[half].value)} with {sizes[half]:,} rows"
@@ -64,7 +64,7 @@ def _trend(
 
 
 def _gain_between(results: Results, best: Estimate, size: int) -> tuple[float, float]:
-    """One split has no spread to pair, so the gain is bounded by the two scores' own intervals."""
+    """From the two scores' own intervals, for a single split or splits that all agree."""
     wanted = (summaries.title(best), best.metric, "test", size)
     earlier = next(
         each
