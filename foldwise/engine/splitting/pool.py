@@ -9,6 +9,7 @@ import numpy as np
 from foldwise.engine.arrays import Ints, Mask, random_stream
 from foldwise.engine.columns import dense_codes
 from foldwise.engine.data import Data
+from foldwise.engine.fixed.draws import unit_counts
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,7 +71,7 @@ class Pool:
         if len(self.rows) == self.data_rows:
             return by_row.astype(np.uint8)
         counts = np.zeros(self.data_rows, np.uint8)
-        counts[self.rows] = by_row
+        counts[self.rows] = by_row.astype(np.uint8, copy=False)
         return counts
 
 
@@ -120,8 +121,8 @@ def bootstrap_sampler(
     """From a round's index to its training counts, over the rows of the data."""
 
     def ordinary(index: int) -> Ints:
-        draws = random_stream(seed, 1, index).integers(pool.units, size=pool.units)
-        return np.bincount(draws, minlength=pool.units)
+        [[counts]] = unit_counts(pool.units, 1, random_stream(seed, 1, index))
+        return np.asarray(counts)
 
     draw = _balanced_sampler(pool.units, seed, rounds) if balanced else ordinary
     return lambda index: pool.counts(pool.spread(draw(index)))
