@@ -81,11 +81,6 @@ RUNS = {"runs": [{"prediction": "x"}, {"prediction": "t"}], "trained_on": "disjo
         ({"compare": {"test": "mcnemar"}}, "/compare/test", "`mcnemar`"),
         ({"models": [LINE, RUNS]}, "/models", "two jobs"),
         ({"models": [RUNS], "train_sizes": [5]}, "/train_sizes", "have `runs`"),
-        (
-            {"models": [RUNS | {"runs": [{"prediction": "gappy"}] * 2}]},
-            "/models/0/runs/0/prediction",
-            "no value",
-        ),
         ({"models": [VOTE], "target": "pair", "truth": "t"}, "/truth", "from 0 to 49"),
         ({"models": [VOTE], "target": "trio", "truth": "t"}, "/truth", "target has 3"),
     ],
@@ -96,3 +91,10 @@ def test_what_cannot_be_decomposed_is_refused_at_once(fields, pointer, words):
     with pytest.raises(Invalid, match=words) as refusal:
         prepare(request(LINE) | fields, table)
     assert refusal.value.pointer == pointer
+
+
+def test_a_row_that_a_run_did_not_predict_is_dropped_and_counted():
+    table = numbers(50) | {"t": [None, *range(49)]}
+    data = prepare(request(LINE) | {"models": [RUNS]}, table).study.data
+    assert (data.rows, data.dropped) == (49, 1)
+    assert [finding.code for finding in data.findings] == ["missing_prediction"]
