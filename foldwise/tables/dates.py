@@ -37,6 +37,17 @@ UNAMBIGUOUS = (
     rf"{_NAME}[- ]{_YEAR}",
     rf"{_MONTH}/{_YEAR}",
 )
+RESPELLINGS = (
+    (r"  +| of ", " "),
+    (r"([ap])\.m\.$", r"\1m"),
+    (r"( \d\d?) ?([ap]m)$", r"\1:00\2"),
+    (r"([-+]\d{4}) [a-z]{3,5}$", r"\1"),
+    (r"^(\d{4})\. (\d\d?)\. (\d\d?)\.?", r"\1-\2-\3"),
+    (r"^(\d{8}t\d\d)(\d\d)(\d\d)", r"\1:\2:\3"),  # ISO 8601's basic form
+    (r"(/\d{4}):", r"\1 "),  # web server logs
+    (r"^(.*) (\d\d:\d\d:\d\d(?: \S+)?) (\d{4})$", r"\1 \3 \2"),  # C's ctime
+)
+"""Rarer spellings, turned into those above."""
 COMPACT = rf"{_YEAR}(?P<month>\d\d)(?P<day>\d\d)"
 # With points, a short year needs a full day and month: 1.2.10 is a version.
 BY_ORDER = {
@@ -50,7 +61,7 @@ BY_ORDER = {
 }
 DATE_LIKE = (
     r"(?i:\d{1,4}[-/.年] ?\d\d?[-/.月] ?\d{1,4}(?:[^\d,].*)?"
-    r"|\d{4}[-/]\d\d?|\d\d?/\d{4}|\d\d?:\d\d.*"
+    r"|\d{4}[-/]\d\d?|\d\d?/\d{4}|\d\d?:\d\d.*|\d{8}t\d{6}.*"
     r"|.*(?:\b|\d)(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*[-., /]*\d.*)"
 )
 
@@ -63,6 +74,8 @@ def to_timestamps(text: pa.Array, day_first: bool | None) -> pa.Array:
             return text.cast(kind).cast(TIMESTAMP)
     encoded = text.dictionary_encode()
     spellings = pc.ascii_lower(encoded.dictionary)
+    for pattern, usual in RESPELLINGS:
+        spellings = pc.replace_substring_regex(spellings, pattern, usual)
     moments = np.full(len(spellings), np.datetime64("NaT", "us"))
     for pattern in (*BY_ORDER[day_first], *UNAMBIGUOUS, COMPACT):
         unread = np.flatnonzero(np.isnat(moments))
@@ -72,6 +85,16 @@ def to_timestamps(text: pa.Array, day_first: bool | None) -> pa.Array:
         if parts.null_count < len(parts):
             moments[unread[np.asarray(parts.is_valid())]] = _moments(parts.drop_null())
     return pa.array(moments, TIMESTAMP, from_pandas=True).take(encoded.indices)
+
+
+def may_be_year_first(text: pa.Array, day_first: pa.Array) -> bool:
+    """Whether cells such as 24/01/31 are all dates, and lie closer, with the year in front."""
+    full = pc.replace_substring_regex(text, r"^(\d\d[-/.]\d\d?[-/.]\d\d)\b", r"20\1")
+    year_first = to_timestamps(full, None)
+    if year_first.null_count > text.null_count:
+        return False
+    spans = [np.ptp(np.asarray(each.drop_null())) for each in (year_first, day_first)]
+    return bool(spans[0] < spans[1])
 
 
 def _moments(parts: pa.StructArray) -> NDArray[np.datetime64]:

@@ -44,7 +44,7 @@ class Dialect:
             length = 0
             for line in lines:
                 length = len(line) + (length if taken else 0)
-                check_row_length(length)
+                check_row_length(length, f"The row at line {first:,}")
                 taken.append(line)
                 yield line
 
@@ -58,6 +58,10 @@ class Dialect:
             yield Record(first, cells, "".join(taken))
             first += len(taken)
             taken.clear()
+
+    def is_prose(self, record: Record) -> bool:
+        """Whether a space follows a delimiter, as it does in a sentence."""
+        return f"{self.delimiter} " in record.written and '"' not in record.written
 
     def misquoted(self, record: Record) -> bool:
         """Parsers forgive a stray quote by swallowing the cells, or the rows, that follow it."""

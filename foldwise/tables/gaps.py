@@ -7,8 +7,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 USUAL_GAPS = (
-    *("NA", "N/A", "n/a", "#N/A", "#NA", "<NA>"),
-    *("NaN", "nan", "NAN", "-nan", "NaT"),
+    *("NA", "N/A", "n/a", "N/a", "N.A.", "n.a.", "#N/A", "#n/a", "#NA", "<NA>"),
+    *("NaN", "nan", "Nan", "NAN", "-nan", "NaT"),
     *("null", "NULL", "Null", "\\N", "?"),
 )
 """Not `None` or `-`, which are as often an answer or a zero."""

@@ -45,6 +45,15 @@ class Body:
         values = {at: cell for at, cell in cells.items() if VALUE.match(cell)}
         return values, len(cells) - len(values)
 
+    def is_all_names(self, row: Cells) -> bool:
+        """Whether it has a word in every column, even those of values or of a few levels."""
+        if len(row) != self.width or "" in row:
+            return False
+        if self.valued:
+            return self.over_values(row)[1] == len(self.valued)
+        new = self._new_levels(row)
+        return len(new) > 1 and all(new)
+
     def is_header(self, row: Cells) -> bool | None:
         """None if it could be either."""
         values, words = self.over_values(row)
@@ -86,11 +95,14 @@ class Body:
         rising = cells == sorted(cells, key=lambda cell: (len(cell.partition(".")[0]), cell))
         if len(cells) < 3 or len(self.rows) < 5 or not rising:
             return False
+        return True if any(self._new_levels(row)) else None
+
+    def _new_levels(self, row: Cells) -> list[bool]:
+        """For each text column whose cells repeat: whether no other row has this one's."""
         texts = [at for at in self.columns if at not in self.valued and at < len(row)]
         repeating = [at for at in texts if 2 * len(set(self.columns[at])) <= len(self.columns[at])]
         others = [other for other in self.sample if other is not row and len(other) == len(row)]
-        named = any(all(other[at] != row[at] for other in others) for at in repeating)
-        return True if named else None
+        return [all(other[at] != row[at] for other in others) for at in repeating]
 
     def _is_unlike(self, at: int, cell: str) -> bool:
         return _shape(cell) not in map(_shape, self.columns[at])

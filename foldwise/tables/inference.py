@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 from foldwise.contracts.datasets import ReadOptions
 from foldwise.contracts.findings import warning
 from foldwise.contracts.problems import Invalid
-from foldwise.tables.dates import DATE_LIKE, TIMESTAMP, to_timestamps
+from foldwise.tables.dates import DATE_LIKE, TIMESTAMP, may_be_year_first, to_timestamps
 from foldwise.tables.evidence import Evidence
 from foldwise.tables.numbers import all_match, matches
 from foldwise.tables.numeric_columns import (
@@ -102,9 +102,14 @@ def _dates(column: Evidence, options: ReadOptions) -> Reading | None:
     orders = [True, False] if options.day_first is None else [options.day_first]
     read = {order: to_timestamps(text, order) for order in orders}
     fitting = [order for order in orders if read[order].null_count == text.null_count]
-    if len(fitting) == 1:
+    if fitting == [True] and options.day_first is None and may_be_year_first(text, read[True]):
+        why = (
+            f"has dates such as {column.first(text.is_valid())[1]} that could start with the day "
+            "or the year: write the year in full, or upload it with `day_first` set to true."
+        )
+    elif len(fitting) == 1:
         return Reading(TIMESTAMP, day_first=fitting[0])
-    if fitting:
+    elif fitting:
         differing = pc.not_equal(read[True], read[False])
         example = column.first(differing if differing.true_count else text.is_valid())[1]
         fix = "write the year first" if column.source.inline else "upload it with `day_first` set"
@@ -117,7 +122,7 @@ def _dates(column: Evidence, options: ReadOptions) -> Reading | None:
             f"others. Write it as 2024-01-31 14:30, or {column.as_gap(cell)}."
         )
     message = f"Column {shown(column.name)} {why}"
-    reading = Reading(TEXT, either_order=bool(fitting), unordered=message)
+    reading = Reading(TEXT, either_order=len(fitting) == 2, unordered=message)
     if all(map(is_empty, read.values())):
         return reading
     return replace(reading, finding=warning("unclear_dates", f"{message} For now it is text."))

@@ -1,7 +1,11 @@
-"""Find where a table starts among the first rows of a text file or a sheet, and its header."""
+"""Find where a table starts among the first rows of a text file or a sheet, and its header.
+
+DuckDB's sniffer takes a padded title, `Homes,,,`, for the header, and `land,2022,2023` for data.
+"""
 
 import re
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Container, Sequence
 from dataclasses import dataclass
 
 from foldwise.contracts.datasets import ReadOptions
@@ -11,8 +15,8 @@ from foldwise.tables.gaps import USUAL_GAPS
 from foldwise.tables.headers import VALUE, Body, Cells
 from foldwise.tables.source import Row, shown
 
-SAMPLE_ROWS = 120
-MOST_NOTES = 50
+SAMPLE_ROWS = 300
+MOST_NOTES = 150
 
 
 @dataclass(frozen=True)
@@ -24,7 +28,10 @@ class Layout:
     findings: list[Finding]
 
 
-def find_layout(sample: Sequence[Row], options: ReadOptions, unit: str) -> Layout:
+def find_layout(
+    sample: Sequence[Row], options: ReadOptions, unit: str, prose: Container[int] = ()
+) -> Layout:
+    """`prose` holds the lines that are punctuated like a sentence."""
     dropped = set(options.drop_lines or ())
     trimmed = {line: [(cell or "").strip() for cell in cells] for line, cells in sample}
     lines = [line for line, cells in trimmed.items() if any(cells) and line not in dropped]
@@ -34,10 +41,17 @@ def find_layout(sample: Sequence[Row], options: ReadOptions, unit: str) -> Layou
     body = Body.of(rows, {"", *USUAL_GAPS, *(options.missing or ())})
     top = 0
     if options.skip_rows is None:
-        top = _below_an_empty_line(rows, lines, body) or _top(rows, body, options.header)
+        top = _below_wide_notes(rows, lines, body, prose) or _top(rows, body, options.header)
+        top = _above_earlier_data(rows, top, body)
     header = options.header if options.header is not None else body.is_header(rows[top])
     unexplained = [row for row in rows[:top] if not re.match(r"#|%|sep=", _first(row))]
-    if options.header is None and (header is None or (unexplained and not header)):
+    if top and not header and options.header is None and rows[top - 1][0] == "#":
+        # NumPy writes its header as a comment.
+        names = rows[top - 1][1:]
+        if len(names) == len(set(names)) == _filled(names) == body.width and body.is_header(names):
+            return Layout(lines[top - 1], names, body.width, [])
+    doubtful = unexplained and not header and not _is_set_off(top, lines)
+    if options.header is None and (header is None or doubtful):
         raise Invalid(
             "/header",
             f"It is unclear whether {unit} {lines[top]}, {shown(', '.join(rows[top]))}, names the "
@@ -60,17 +74,31 @@ def find_layout(sample: Sequence[Row], options: ReadOptions, unit: str) -> Layou
     return Layout(lines[top], rows[top] if header else None, len(rows[top]), findings)
 
 
-def _below_an_empty_line(rows: list[Cells], lines: list[int], body: Body) -> int:
-    """A header that is set off from notes which have as many cells as the table; else 0."""
+def _below_wide_notes(
+    rows: list[Cells], lines: list[int], body: Body, prose: Container[int]
+) -> int:
+    """A header under notes that have as many cells as the table; else 0.
+
+    An empty line, their punctuation or a figure in them must set the notes off, or they could be
+    the header itself, above a row of units.
+    """
     for at in range(1, min(len(rows) - 1, MOST_NOTES)):
+        sentence = lines[at - 1] in prose and lines[at + 1] not in prose
         values, words = body.over_values(rows[at - 1])
-        if values and not words:
+        if values and not words and not sentence:
             break
-        set_off = lines[at] > lines[at - 1] + 1 and lines[at + 1] == lines[at] + 1
-        named = len(rows[at]) == _filled(rows[at]) == body.width
-        if set_off and named and body.valued and body.over_values(rows[at])[1] == len(body.valued):
-            return 0 if rows[at] in rows[:at] or not body.over_values(rows[at + 1])[0] else at
+        stamped = any(map(VALUE.match, rows[at - 1])) and len(set(rows[at])) == len(rows[at])
+        set_off = _is_set_off(at, lines) or (sentence and lines[at] not in prose) or stamped
+        if set_off and body.is_all_names(rows[at]):
+            return 0 if rows[at] in rows[:at] or body.is_all_names(rows[at + 1]) else at
+        if not body.valued and body.is_header(rows[at - 1]) is False:
+            break
     return 0
+
+
+def _is_set_off(at: int, lines: list[int]) -> bool:
+    """By an empty line above it and none below."""
+    return 0 < at < len(lines) - 1 and lines[at - 1] + 1 < lines[at] == lines[at + 1] - 1
 
 
 def _top(rows: list[Cells], body: Body, header: bool | None) -> int:
@@ -115,6 +143,24 @@ def _reclaimed(rows: list[Cells], at: int, body: Body, header: bool | None) -> i
         return next(narrower, at if body.valued or len(rows[above[0]]) != body.width else above[0])
     headers = [index for index in above if body.is_header(rows[index])]
     return max(headers, key=lambda index: _filled(rows[index]), default=above[0])
+
+
+def _above_earlier_data(rows: list[Cells], top: int, body: Body) -> int:
+    """A log that gains a column midway must not lose its first part as notes."""
+    wide = [
+        at
+        for at, row in enumerate(rows[:top])
+        if 2 * _filled(row) > max(body.width, 2) and not row[0].startswith(("#", "%"))
+    ]
+    below = {cell for row in rows[top + 1 :] for cell in row if cell} if wide else set()
+
+    def is_data(row: Cells) -> bool:
+        values = sum(bool(VALUE.match(cell)) for cell in row)
+        return values > 3 or 2 * sum(cell in below for cell in row) >= _filled(row)
+
+    widths = Counter(len(rows[at]) for at in wide)
+    data = [at for at in wide if widths[len(rows[at])] > 10 or is_data(rows[at])]
+    return next((at for at in wide if data and len(rows[at]) == len(rows[data[0]])), top)
 
 
 def _filled(row: Cells) -> int:

@@ -13,13 +13,7 @@ from foldwise.contracts.problems import Invalid
 from foldwise.tables import numbers
 from foldwise.tables.evidence import Evidence
 from foldwise.tables.numbers import MARKS, NUMBER, all_match, matches
-from foldwise.tables.readings import (
-    CODE,
-    REAL,
-    TEXT,
-    WHOLE,
-    Reading,
-)
+from foldwise.tables.readings import CODE, REAL, TEXT, WHOLE, Reading
 from foldwise.tables.source import shown
 from foldwise.tables.totals import TOTAL_LABEL
 
@@ -164,6 +158,8 @@ def _stray(column: Evidence, numeric: pa.Array) -> Invalid:
     if column.source.typed_by_hand:
         row = "a totals row" if re.fullmatch(TOTAL_LABEL, cell) else "units, names or a note"
         fixes = f"list the {column.source.unit} in `drop_lines` if it is {row}, {fixes}"
+        if column.source.read_as.header and numeric[0].as_py() is False:
+            fixes += f". If it names the columns, set `skip_rows` to {column.lines[0] - 1}"
     others = f" and {numeric.false_count - 1:,} more that are none" * (numeric.false_count > 1)
     return column.refusal(f"holds numbers, but also {example}{others}. Correct it, {fixes}.")
 

@@ -136,8 +136,9 @@ class Tally:
     def _shape_findings(self, options: ReadOptions) -> Iterator[Finding]:
         assert self.last_row is not None
         first, *others = self.last_row.columns
-        if not others and self.source.read_as.delimiter and not options.delimiter:
-            yield warning("one_column", "One column was found. If there are more, set `delimiter`.")
+        if not others and not options.delimiter:
+            fix = "set `delimiter`" if self.source.read_as.delimiter else "split the sheet's cells"
+            yield warning("one_column", f"One column was found. If there are more, {fix}.")
         if len(others) > 1 and first.type == TEXT and all(each.null_count for each in others):
             unit, line = self.source.unit, self.totals.last_line
             yield warning(
@@ -193,7 +194,7 @@ def _similar_levels(name: str, values: pa.ChunkedArray) -> Iterator[Finding]:
     """They stay apart, since `aa` and `Aa` can be two genotypes."""
     seen: dict[str, str] = {}
     for level in values.unique().drop_null().to_pylist():
-        folded = " ".join(unicodedata.normalize("NFKC", level).casefold().rstrip(".").split())
+        folded = " ".join(unicodedata.normalize("NFKC", level).casefold().rstrip(".\0").split())
         if (other := seen.setdefault(folded, level)) != level:
             yield warning(
                 "similar_levels",

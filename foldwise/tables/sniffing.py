@@ -1,4 +1,9 @@
-"""Find what separates the cells of a text table."""
+"""Find what separates the cells of a text table.
+
+DuckDB's sniffer cuts `a;b / 1,5;2,5 / 3,5;4,5` at the commas if it may pad rows, and finds one
+column in a file with a ragged row if it may not. Checking its answer takes the same counting as
+choosing does.
+"""
 
 import re
 from collections.abc import Callable, Iterable, Iterator
@@ -21,22 +26,31 @@ DELIMITERS = "\t;|,"
 def find_dialect(
     sample: list[str], options: ReadOptions, all_lines: Callable[[], Iterator[str]]
 ) -> Dialect:
-    quote = None if options.quote == "none" else options.quote or '"'
+    quote = None if options.quote == "none" else options.quote or _quote(sample)
     given = _given_delimiter(sample, options, quote)
     if given and given != WHITESPACE:
         return Dialect(given, quote)
     fits = [] if given else [_fit(Dialect(each, quote), sample) for each in DELIMITERS]
     fits = sorted((fit for fit in fits if fit.plausible), key=_Fit.rank, reverse=True)
-    if fits and fits[0].dialect.delimiter == "\t" and fits[0].numbers_share_cells():
-        spaced = _fit(_spaced(quote)[0], sample)
-        return spaced.dialect if spaced.regular else fits[0].dialect
-    if fits and fits[0].dialect.delimiter != ",":
-        return fits[0].dialect
-    if fits:
-        rivals = chain(fits[1:], (_fit(each, sample) for each in _spaced(quote)))
-        decimal = (rival for rival in rivals if rival.plausible and rival.commas_are_in_numbers())
-        return next(decimal, fits[0]).dialect
-    return _by_whitespace(sample, quote, all_lines) or _one_column(sample, quote)
+    if not fits:
+        return _by_whitespace(sample, quote, all_lines) or _one_column(sample, quote)
+    best = fits[0].dialect
+    if best.delimiter == "\t" and fits[0].tabs_only_align():
+        spaced = _best_spaced(sample, quote)
+        return spaced.dialect if spaced.regular else best
+    if best.delimiter == ",":
+        rivals = (*fits[1:], _best_spaced(sample, quote))
+        return next((fit.dialect for fit in rivals if fit.commas_are_in_numbers()), best)
+    return best
+
+
+def _quote(sample: list[str]) -> str:
+    """`'` if the first line or most lines have it, around whole cells only."""
+    cell = r""" *+(?:'(?:[^']|'')*+' *+|[^'",;|\t\n]*+)"""
+    line = re.compile(rf"{cell}(?:[,;|\t]{cell})*+\n?")
+    quoted = ["'" in each and bool(line.fullmatch(each)) for each in sample]
+    most = 2 * sum(quoted) > len(sample)
+    return "'" if most or (quoted[0] and not any('"' in each for each in sample)) else '"'
 
 
 def _given_delimiter(sample: list[str], options: ReadOptions, quote: str | None) -> str | None:
@@ -80,12 +94,18 @@ class _Fit:
 
     def commas_are_in_numbers(self) -> bool:
         with_commas = [cell for cell in self._last_cells() if "," in cell]
-        return bool(with_commas) and all(
-            is_number(cell) and cell.strip(", ") == cell.strip() for cell in with_commas
+        return (
+            self.plausible
+            and bool(with_commas)
+            and all(is_number(cell) and cell.strip(", ") == cell.strip() for cell in with_commas)
         )
 
-    def numbers_share_cells(self) -> bool:
-        return any(re.fullmatch(r"(?:[-\d.]+  +)+[-\d.]+", cell) for cell in self._last_cells())
+    def tabs_only_align(self) -> bool:
+        """Whether spaces part numbers too, or runs of tabs fill out the rows unevenly."""
+        shared = any(re.fullmatch(r"(?:[-\d.]+  +)+[-\d.]+", cell) for cell in self._last_cells())
+        shapes = {(len(row), len(row) - row.count("")) for row in self.rows if any(row[1:])}
+        uneven = len(shapes) > 1 and len({filled for _, filled in shapes}) == 1
+        return shared or (uneven and 2 * sum("" in row[:-1] for row in self.rows) > len(self.rows))
 
     def _last_cells(self) -> list[str]:
         rows = [row for row in self.rows[len(self.rows) // 2 :] if len(row) == self.width]
@@ -96,30 +116,41 @@ def _fit(dialect: Dialect, sample: list[str]) -> _Fit:
     if not dialect.split and not any(dialect.delimiter in line for line in sample):
         return _Fit(dialect, [], 1)
     rows = [record.cells for record in dialect.records(sample) if record.written.strip()]
+    fit = _Fit(dialect, rows, usual_width(rows))
+    if fit.plausible or dialect.split:
+        return fit
+    # Rows may differ only in how many empty cells they end with.
+    rows = [row[: max((at for at, cell in enumerate(row, 1) if cell), default=0)] for row in rows]
     return _Fit(dialect, rows, usual_width(rows))
 
 
-def _spaced(quote: str | None) -> list[Dialect]:
-    """Cells that end at any space, and cells that may hold single spaces."""
+def _best_spaced(sample: list[str], quote: str | None) -> _Fit:
+    """Cells end at any space, or else they may hold single spaces."""
+    fits = [_fit(_spaced(quote, within), sample) for within in ("", " ?")]
+    return max(fits, key=lambda fit: (fit.plausible, fit.agreeing))
+
+
+def _spaced(quote: str | None, within: str) -> Dialect:
     quoted = f"{quote}((?:[^{quote}]|{quote}{quote})*+){quote}" if quote else "((?!))"
+    cell = re.compile(rf"{quoted}(?!{within}\S)|(\S(?:{within}\S)*+)", re.ASCII)
     mark = quote or ""
 
-    def splitter(within: str) -> Callable[[str], list[str]]:
-        cell = re.compile(rf"{quoted}(?!{within}\S)|(\S(?:{within}\S)*+)", re.ASCII)
-        return lambda line: [
-            plain or inner.replace(2 * mark, mark) for inner, plain in cell.findall(line)
-        ]
+    def split(line: str) -> list[str]:
+        return [plain or inner.replace(2 * mark, mark) for inner, plain in cell.findall(line)]
 
-    return [Dialect(WHITESPACE, quote, splitter(within)) for within in ("", " ?")]
+    return Dialect(WHITESPACE, quote, split)
 
 
 def _by_whitespace(
     sample: list[str], quote: str | None, all_lines: Callable[[], Iterator[str]]
 ) -> Dialect | None:
-    fits = [_fit(dialect, sample) for dialect in _spaced(quote)]
-    best = max(fits, key=lambda fit: (fit.plausible, fit.agreeing))
-    if not (best is fits[0] and best.regular) and (
-        aligned := _by_position(sample, quote, all_lines)
+    best = _best_spaced(sample, quote)
+    by_any_space = best.regular and best.rows == _fit(_spaced(quote, ""), sample).rows
+    # A tab has no fixed width, so positions mean nothing after one.
+    if (
+        not by_any_space
+        and "\t" not in sample[-1]
+        and (aligned := _by_position(sample, quote, all_lines))
     ):
         fit = _fit(aligned, sample)
         filled = sum(map(bool, chain.from_iterable(fit.rows))) / (fit.width * len(fit.rows))

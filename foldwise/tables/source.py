@@ -89,8 +89,8 @@ def column_names(source: Source) -> list[str]:
 
 
 def composed(text: str) -> str:
-    """A no-break space, or an accent stored apart from its letter, must not make a new word."""
-    return unicodedata.normalize("NFC", text).replace("\u00a0", " ")
+    """No-break spaces, byte-order marks and accents stored apart must not make a new word."""
+    return unicodedata.normalize("NFC", text).replace("\u00a0", " ").replace("\ufeff", "")
 
 
 def batch_bytes(width: int) -> int:

@@ -21,7 +21,7 @@ from foldwise.tables.evidence import Evidence
 from foldwise.tables.gaps import Gaps
 from foldwise.tables.inference import infer
 from foldwise.tables.profiling import Tally
-from foldwise.tables.readings import TEXT, Reading, convert
+from foldwise.tables.readings import TEXT, WHOLE, Reading, convert
 from foldwise.tables.source import Batch, Source, check_shape, column_names, shown
 from foldwise.tables.totals import refuse_repeated_header, without_empty_rows
 
@@ -158,10 +158,12 @@ def _is_margin(at: int, source: Source, columns: _Columns) -> bool:
 
 
 def _writer(destination: Path, schema: pa.Schema) -> pq.ParquetWriter:
+    """Each job reads the columns again, and LZ4 and dictionaries are the quickest to undo."""
     return pq.ParquetWriter(
         destination,
         schema,
-        use_dictionary=[field.name for field in schema if field.type == TEXT],
+        compression="lz4",
+        use_dictionary=[field.name for field in schema if field.type in (TEXT, WHOLE)],
         write_statistics=False,
         store_schema=False,
     )

@@ -49,10 +49,10 @@ def lines_of(text: TextIO) -> Iterator[str]:
         yield line
 
 
-def check_row_length(length: int) -> None:
+def check_row_length(length: int, row: str = "A row") -> None:
     if length > LONGEST_ROW:
         raise TooLarge(
             "/file",
-            f"A row has over {LONGEST_ROW:,} characters, which is the limit. "
+            f"{row} has over {LONGEST_ROW:,} characters, which is the limit. "
             "Look for a quote that is never closed, or shorten the row.",
         )

@@ -12,7 +12,7 @@ from foldwise.contracts.problems import Invalid
 from foldwise.tables.source import Batch, Source
 
 TOTAL_LABEL = (
-    r"(?i:(?:grand |sub-? ?)?totals?|sum|average|mean"
+    r"(?i:(?:grand |sub-? ?)?totals?(?:[ :(].*)?|sum|average|mean|all|overall"
     r"|summe|gesamt|totale?|totaal|合计|合計|итого):?"
 )
 MOST_SUSPECTS = 100
@@ -40,7 +40,9 @@ def _rows_equal_to(cells: Sequence[str], batch: Batch) -> NDArray[np.intp]:
     rows = np.arange(len(batch.lines))
     for cell, column in zip(cells, batch.columns, strict=True):
         left = column if len(rows) == len(column) else column.take(rows)
-        equal = pc.equal(pc.utf8_trim(left, " \t\ufeff"), cell).fill_null(not cell)
+        equal = pc.equal(
+            pc.ascii_lower(pc.utf8_trim(left, " \t\ufeff")), pc.ascii_lower(cell)
+        ).fill_null(not cell)
         rows = rows[np.asarray(equal)]
         if not len(rows):
             break
@@ -49,7 +51,7 @@ def _rows_equal_to(cells: Sequence[str], batch: Batch) -> NDArray[np.intp]:
 
 @dataclass
 class Totals:
-    """Watches for rows whose numbers are the sums of the rows above them.
+    """Watches for rows whose numbers are the sums of other rows.
 
     The suspects are the last row and those labelled as totals. A label alone proves nothing, since
     `total` can be a level like any other.
@@ -72,6 +74,8 @@ class Totals:
 
     def note_numbers(self, values: NDArray[np.float64]) -> None:
         """`values` is a whole column, with NaN for gaps."""
+        if 0 in self.labelled and np.count_nonzero(values[1:] > 0) > 2:
+            self.sums.setdefault(0, []).append(_is_close(values[0], float(np.nansum(values[1:]))))
         start, before = 0, 0.0
         for row in sorted({*self.labelled, self.rows - 1}):
             section = values[start:row]
@@ -93,7 +97,7 @@ class Totals:
         if lines:
             raise Invalid(
                 "/file",
-                f"{unit.capitalize()} {lines[0]} is a totals row: it sums up the rows above it. "
+                f"{unit.capitalize()} {lines[0]} is a totals row: it sums up other rows. "
                 f"Remove it, or set `drop_lines` to {lines}. If it is data, set `keep_totals`.",
             )
 
@@ -101,9 +105,9 @@ class Totals:
         sums = self.sums.get(row, [])
         if row not in self.labelled:
             return sum(sums) >= (2 if self.rows > 10 else 4) and 2 * sum(sums) > len(sums)
-        if len(self.labelled) == 1:
-            return any(sums) or (row == self.rows - 1 and row > 2)
         found = [any(each) for at, each in self.sums.items() if at in self.labelled]
+        if min(self.labelled) == self.rows - len(self.labelled) > 2:  # all at the foot
+            return len(self.labelled) == 1 or (any(found) and len(self.labelled) <= 3)
         return any(sums) and 2 * sum(found) > len(found)
 
 

@@ -111,6 +111,25 @@ def test_zones_become_utc(cells):
     assert one_column(cells).values["x"] == expected
 
 
+@pytest.mark.parametrize(
+    "spelling",
+    [
+        *("%a %b %e %H:%M:%S %Y", "%a %b %d %H:%M:%S UTC %Y", "%d/%b/%Y:%H:%M:%S +0000"),
+        *("%Y%m%dT%H%M%SZ", "%Y-%m-%d %H:%M:%S +0000 UTC", "%Y. %-m. %-d. %H:%M"),
+        *("%b %e %Y %-I %p", "%-dnd of %B %Y %-I:%M p.m."),
+    ],
+)
+def test_rarer_spellings_become_times_too(spelling):
+    moment = datetime(2024, 1, 2, 15)
+    assert one_column([moment.strftime(spelling)]).values["x"] == [moment]
+
+
+def test_a_short_year_in_front_is_not_taken_for_a_day():
+    cells = ["24/01/31", "24/02/01"]
+    assert "the day or the year" in one_column(cells).column("x").unordered
+    assert one_column(cells, day_first=True).values["x"][0] == datetime(2031, 1, 24)
+
+
 def test_dates_that_could_be_either_way_round_are_not_guessed():
     cells = ["01/01/2024", "01/02/2024"]
     column = one_column(cells).column("x")

@@ -11,13 +11,13 @@ import pyarrow as pa
 import pytest
 
 from foldwise.contracts.limits import Limits
-from foldwise.tables import delimited, source
+from foldwise.tables import parsing, source
 from tests.support.tables import one_column, parquet, read, refusal, workbook
 
 
 @pytest.fixture
 def small_batches(monkeypatch):
-    for module in (source, delimited):
+    for module in (source, parsing):
         monkeypatch.setattr(module, "batch_bytes", lambda width: 500)
 
 

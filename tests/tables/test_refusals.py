@@ -23,6 +23,11 @@ def with_line(line, at=20):
         ("item,1.5", 20, "Line 20 has 2 cells where the table has 3 columns"),
         ("item,1.5", 2, "Line 2 has 2 cells"),
         ("item, large,1.5,2", 20, "Line 20 has 4 cells"),
+        ("item,1.5,2,", 20, "Line 20 has 4 cells"),
+        (HEADER.strip().upper(), 20, "Line 20 repeats the header"),
+        ("Total (30 items),450,", 32, "Line 32 is a totals row"),
+        ("All,450,", 32, "Line 32 is a totals row"),
+        ("Total,450,8555", 2, "Line 2 is a totals row"),
         ("Source: our own", 32, "Line 32 has 1 cell where"),
         (HEADER.strip(), 20, "Line 20 repeats the header"),
         ("Total,450,8555", 32, "Line 32 is a totals row"),
@@ -59,6 +64,9 @@ def test_a_bad_line_is_named_and_can_be_dropped(line, at, cause):
         ("a,b\n" + "1,2\n" * 20 + "1,2,3\n" * 90, "Line 22 has 3 cells"),
         ("a,b\n1,2\n3,4\na,b,c,d,e\n" + "1,2,3,4,5\n" * 9, "Line 4 has 5 cells"),
         ("a,b\n1,2\n3,4\nx,a,b,c,d\n" + "1,2,3,4,5\n" * 9, "Line 4 has 5 cells"),
+        ("a,b,c\n" + "x,y,\nx,y,z\nx, and,y,\n" * 9, "Line 4 has 4 cells"),
+        (with_line("Total,450,8555\nMean,15,285.2", 32), "`drop_lines` to [32, 33]"),
+        ("our,own,homes\n" + with_line("a,1,2"), "set `skip_rows` to 1"),
         ("oops,1.5,a\n" + "1,2.5,a\n" * 5, "Set `header`"),
         ("0,1,2\n" + "5,1,7\n" * 5, "Set `header`"),
         ("x\n1,5\n2,5\n3,5\n", "Set `header`"),
@@ -135,6 +143,22 @@ def test_an_option_overrides_the_decision(content, options, values):
 def test_what_may_be_a_misreading_is_pointed_out():
     assert read("a:b\n1:2\n").codes == ["one_column"]
     assert read(with_line("Source: our own,,", 32)).codes == ["possible_note"]
+
+
+def test_dropping_a_line_with_an_open_quote_does_not_drop_the_rows_below():
+    assert "Line 20 has a quote" in refusal(with_line('"item,1,4'), drop_lines=[20]).detail
+    assert read(with_line('"two\nlines",1,4'), drop_lines=[20]).profile.rows == 30
+
+
+@pytest.mark.parametrize("early", [1, 3, 60, 140, 200])
+@pytest.mark.parametrize("cells", ["{level},{at}.5,{at},{at}7,3", "{level},{at}", "{level},x,y"])
+@pytest.mark.parametrize("wider", ["{},new", "new,{}"])
+def test_a_log_that_gains_a_column_never_loses_its_first_part(early, cells, wider):
+    rows = [cells.format(level="pqr"[at % 3], at=at) for at in range(400)]
+    header = ",".join("abcde"[: cells.count(",") + 1])
+    late = map(wider.format, [header, *rows[early:]])
+    content = "\n".join([header, *rows[:early], *late]).replace("new", "more", 1)
+    assert f"Line {early + 2} has" in refusal(content).detail
 
 
 def test_a_level_called_total_is_data():

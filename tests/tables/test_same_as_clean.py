@@ -67,6 +67,22 @@ def padded(table, note):
     return note + "," * (len(table) - 1 - note.count(",")) + "\n"
 
 
+def ruled(content, rule):
+    header, _, rows = content.partition("\n")
+    return f"{rule}\n{header}\n{rule}\n{rows}{rule}\n"
+
+
+def with_tab_stops(table):
+    rows = ([str("NA" if cell is None else cell) for cell in row] for row in rows_of(table))
+    lines = ("".join(cell + "\t" * (9 - len(cell) // 4) for cell in row) for row in rows)
+    return "\n".join(map(str.rstrip, lines))
+
+
+def unevenly_padded(table):
+    lines = text(table, ";").splitlines()
+    return "".join(line + ";" * (at % 4) + "\n" for at, line in enumerate(lines))
+
+
 FORMS = {
     "plain": text,
     "semicolons": lambda t: text(t, ";"),
@@ -95,18 +111,28 @@ FORMS = {
     "title with commas": lambda t: "Homes, flats, and huts\n" + text(t),
     "padded notes": lambda t: padded(t, "Homes") + padded(t, "Year,2024") + padded(t, "") + text(t),
     "notes as wide as the table": lambda t: ", ".join("note" for _ in t) + "\n\n" + text(t),
+    "title as wide as the table": lambda t: ", ".join("note" for _ in t) + "\n" + text(t),
+    "stamp as wide as the table": lambda t: "2024-01-31" + ",ok" * (len(t) - 1) + "\n" + text(t),
+    "many comments": lambda t: "# a note, and more\n\n" * 200 + text(t),
+    "two byte-order marks": lambda t: "\ufeff\ufeff" + text(t),
+    "single quotes": lambda t: text(t, quotechar="'", quoting=csv.QUOTE_ALL),
+    "uneven empty last columns": unevenly_padded,
     "comments": lambda t: "# source: us, them\n# rows: 6\n" + text(t),
     "sep line": lambda t: "sep=;\n" + text(t, ";"),
     "separate accents": lambda t: text(t).replace("ü", "u\u0308"),
     **{
         f"missing as {gap}": lambda t, gap=gap: text(t, gap=gap)
-        for gap in ["NA", "N/A", "NaN", "null", " ?", "#N/A"]
+        for gap in ["NA", "N/A", "NaN", "null", " ?", "#N/A", "n.a."]
     },
     "gzip": lambda t: gzip.compress(text(t, "\t").encode()),
     "spaces and quotes": lambda t: text(t, " ", gap="NA"),
     "spaces and decimal commas": lambda t: text(t, " ", gap="NA", number=comma),
     "aligned": lambda t: aligned(t, "NA"),
     "aligned right": lambda t: aligned(t, "NaN", str.rjust),
+    "aligned with decimal commas": lambda t: comma(aligned(t, "NA")),
+    "aligned by tabs": with_tab_stops,
+    "aligned between rules": lambda t: ruled(aligned(t, "NA"), "-" * 20),
+    "header in a comment": lambda t: "# " + text(t, " ", gap="NA"),
     "aligned with blanks": lambda t: aligned(t, ""),
     "aligned under a title": lambda t: "All the homes that were sold so far\n\n" + aligned(t, ""),
     "json": lambda t: json.dumps(records(t), indent=2),
@@ -195,6 +221,17 @@ def test_a_file_without_a_header_keeps_its_first_row(form):
     assert result.codes == ["no_header"]
 
 
+def test_a_title_above_a_file_without_a_header_is_passed_over():
+    result = read("Homes\n\n" + text(CLEAN).partition("\n")[2])
+    assert list(result.values.values()) == list(CLEAN.values())
+    assert result.codes == ["lines_skipped", "no_header"]
+
+
+def test_a_hundred_lines_of_notes_are_passed_over():
+    table = {name: values * 40 for name, values in CLEAN.items()}
+    assert read("A note on the homes\n" * 100 + text(table)).values == table
+
+
 @pytest.mark.parametrize(
     ("content", "names", "rows"),
     [
@@ -212,6 +249,10 @@ def test_a_file_without_a_header_keeps_its_first_row(form):
         (",a,b\n0,5,x\n1,3,y\n", ["column1", "a", "b"], 2),
         (",a\n0,5\n1,3\n", ["column1", "a"], 2),
         ('"a" "b"\n"1" 5 6\n"2" 3 4\n"3" 1 1\n', ["column1", "a", "b"], 3),
+        ("Mushrooms, 1987\ncap,odor\n" + "x,n\nb,a\n" * 5, ["cap", "odor"], 10),
+        ("name, city\nAnn,Oslo\nBob,Rome\nCy,Rome\n", ["name", "city"], 3),
+        ("| a | b |\n|---|---|\n| 1 | 2 |\n| 3 | 4 |\n", ["a", "b"], 2),
+        ("name,era\n'Tis,'90s\nAnn's,'80s\n", ["name", "era"], 2),
         ("cap,odor\nx,n\nb,n\nx,a\nx,n\n", ["cap", "odor"], 4),
         ("x,n\nb,n\nx,a\nb,n\nx,a\nb,n\n", ["column1", "column2"], 6),
         ("1,2,3\n4,5,6\n7,8,9\n", ["column1", "column2", "column3"], 3),
