@@ -7,14 +7,17 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 from foldwise.contracts.datasets import Dataset
+from foldwise.contracts.jobs import ListedJob
 from foldwise.contracts.problems import Invalid, InvalidFields, Problem, TooManyJobs
 from foldwise.contracts.queries import JobQuery
 from foldwise_service import datasets, submission
 from foldwise_service.dashboard import job_form
 from foldwise_service.dashboard.access import go_to, read_form, show
 from foldwise_service.dashboard.lists import RECENT, job_list, parsed
+from foldwise_service.dashboard.prefill import form_like
 from foldwise_service.dashboard.upload_form import UploadForm
 from foldwise_service.gateway import Caller
+from foldwise_service.jobs import find_job
 from foldwise_service.scratch import scratch_folder
 from foldwise_service.uploads import receive_upload
 
@@ -43,10 +46,14 @@ async def delete_dataset(request: Request, caller: Caller) -> Response:
 
 
 async def new_job(request: Request, caller: Caller) -> Response:
-    """The query string fills the form in."""
+    """`?like=JOB` fills the form in from that job."""
     dataset = await _dataset(request, caller)
     caller.check_may_write()
-    return await _form_page(request, caller, dataset, request.query_params, None)
+    form = QueryParams()
+    if earlier := request.query_params.get("like"):
+        job = await parsed(caller, ListedJob, (await find_job(caller, earlier)).listed)
+        form = await caller.gateway.run(partial(form_like, job.request, dataset))
+    return await _form_page(request, caller, dataset, form, None)
 
 
 async def start_job(request: Request, caller: Caller) -> Response:
@@ -79,5 +86,6 @@ async def _form_page(
         logged=job_form.rows_of(form, job_form.LOGGED),
         errors=job_form.errors_by_field(form, problem),
         catalog=await caller.gateway.run(partial(job_form.choices, caller.gateway.limits)),
+        scalers=job_form.SCALERS,
         kinds_with=job_form.KINDS_WITH,
     )

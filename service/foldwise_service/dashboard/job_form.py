@@ -27,6 +27,7 @@ Json = dict[str, Any]
 
 FITTED = ("estimator", "scaler", "params", "name")
 LOGGED = ("prediction", "probabilities", "score", "logged_name")
+SCALERS = ("StandardScaler", "MinMaxScaler", "RobustScaler")
 MOST_MODELS, LONGEST_PARAMS = 50, 2_000
 _FIELDS = {
     get_args(request.model_fields["kind"].annotation)[0]: request.model_fields
@@ -51,7 +52,7 @@ def request_body(form: QueryParams, dataset: Dataset, limits: Limits) -> bytes:
     fields = {
         **{name: form.get(name) for name in ("kind", "target", "positive", "group")},
         "dataset": dataset.id,
-        "models": _logged(form, dataset) if "logged" in parts else _fitted(form),
+        "models": models_of(form, dataset),
         "time": _listed(form, "time"),
         "metrics": metrics,
         "compare": _compare(form),
@@ -59,7 +60,14 @@ def request_body(form: QueryParams, dataset: Dataset, limits: Limits) -> bytes:
         "exclude": "fitted" in parts and _listed(form, "exclude"),
         "resampling": "folds" in parts and _resampling(form),
     }
-    return json.dumps(_given(fields) | _more(form, limits)).encode()
+    request = _given(fields) | _more(form, limits)
+    if "models" not in request:
+        raise Invalid("/models", "Fill in at least one model.")
+    return json.dumps(request).encode()
+
+
+def models_of(form: QueryParams, dataset: Dataset) -> list[Json]:
+    return _logged(form, dataset) if form.get("kind") in KINDS_WITH["logged"] else _fitted(form)
 
 
 def rows_of(form: QueryParams, names: tuple[str, ...]) -> list[Row]:
@@ -113,7 +121,7 @@ def _fitted_model(row: Row, pointer: str, has_namesake: bool) -> Json:
     text = " | ".join(filter(None, [row["scaler"], f"{row['estimator']}({row['params']})"]))
     try:
         [model] = fitted_models([text])
-    except ClientError:
+    except (ClientError, MemoryError):  # The second is how Python's parser refuses deep nesting.
         raise Invalid(
             pointer,
             f"Cannot read the parameters {row['params']!r}. "

@@ -23,7 +23,7 @@ async def show_job(request: Request, caller: Caller) -> Response:
     names = await dataset_names(caller, [job])
     context = {"job": job, "dataset_names": names, "has_rows": bool(stored.rows_blob_id)}
     if job.report is None:
-        return await show(request, "job.html", report=None, **context)
+        return await show(request, "job.html", 200, report=None, **context)
     metrics = [chosen] if (chosen := request.query_params.get("metric")) else []
     page = partial(_report_page, job, metrics, frame(request) | context)
     return HTMLResponse(await with_charts(page))

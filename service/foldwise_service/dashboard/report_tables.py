@@ -1,13 +1,15 @@
 """The tables under a report's charts."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
 from foldwise.client.layout import Sheet, number, sheet, sheets
 from foldwise.contracts.details import Details
+from foldwise.contracts.estimates import Comparison, Estimate
 from foldwise.contracts.reports import Report
 from foldwise_service.dashboard.charts.view import name
 
+PARTS = ("estimates", "comparisons")
 MOST_LINES, MOST_MATRICES, MOST_CLASSES, MOST_SPLITS = 2_000, 6, 30, 100
 
 
@@ -15,8 +17,8 @@ def tables_of(report: Report, metrics: Sequence[str]) -> list[Sheet]:
     """The overall tables hold every metric; the others, only these."""
     details = report.details
     tables = [
-        *_main(report, None),
-        *(replace(one, title=f"{one.title} by slice") for one in _main(report, metrics)),
+        *_figures(report, lambda item: not item.slice, ""),
+        *_figures(report, lambda item: bool(item.slice) and item.metric in metrics, " by slice"),
         _gaps(details, metrics),
         _wins(details),
         _splits(details, metrics),
@@ -24,26 +26,19 @@ def tables_of(report: Report, metrics: Sequence[str]) -> list[Sheet]:
         _guarantees(details),
         _other_figures(details),
     ]
-    return [_capped(table) for table in tables if table.rows]
+    return [table for table in tables if table.rows]
 
 
-def _main(report: Report, sliced_metrics: Sequence[str] | None) -> list[Sheet]:
-    kept = {
-        part: [
-            item
-            for item in getattr(report, part)
-            if (item.slice and item.metric in sliced_metrics if sliced_metrics else not item.slice)
-        ]
-        for part in ("estimates", "comparisons")
-    }
-    return sheets(report.model_copy(update=kept))
-
-
-def _capped(table: Sheet) -> Sheet:
-    if len(table.rows) <= MOST_LINES:
-        return table
-    note = f"These are the first {MOST_LINES:,} of {len(table.rows):,}. The JSON report has all."
-    return replace(table, rows=table.rows[:MOST_LINES], notes=[*table.notes, note])
+def _figures(
+    report: Report, wanted: Callable[[Estimate | Comparison], bool], suffix: str
+) -> Iterator[Sheet]:
+    parts = {part: list(filter(wanted, getattr(report, part))) for part in PARTS}
+    first = report.model_copy(update={part: items[:MOST_LINES] for part, items in parts.items()})
+    for table in sheets(first):
+        total = len(parts[table.title.lower()])
+        cut = [f"These are the first {MOST_LINES:,} of {total:,}. The JSON report has all."]
+        notes = [*table.notes, *(cut if total > MOST_LINES else [])]
+        yield replace(table, title=table.title + suffix, notes=notes)
 
 
 def _gaps(details: Details, metrics: Sequence[str]) -> Sheet:

@@ -1,8 +1,9 @@
 """The dashboard's addresses. Only a POST changes anything."""
 
+from fastapi.routing import APIRoute
 from starlette.requests import Request
 from starlette.responses import Response
-from starlette.routing import BaseRoute, Mount, Route
+from starlette.routing import BaseRoute, Mount
 from starlette.staticfiles import StaticFiles
 
 from foldwise_service import openapi
@@ -21,23 +22,23 @@ async def _reference(request: Request) -> Response:
 
 
 ROUTES: list[BaseRoute] = [
-    Route("/", private(lists.home)),
-    Route("/datasets", private(lists.list_datasets)),
-    Route("/datasets", private(dataset_pages.upload), methods=["POST"]),
-    Route("/datasets/{id}", private(dataset_pages.show_dataset)),
-    Route("/datasets/{id}/delete", private(dataset_pages.delete_dataset), methods=["POST"]),
-    Route("/datasets/{id}/new-job", private(dataset_pages.new_job)),
-    Route("/datasets/{id}/new-job", private(dataset_pages.start_job), methods=["POST"]),
-    Route("/jobs", private(lists.list_jobs)),
-    Route("/jobs/{id}", private(job_pages.show_job)),
-    Route("/jobs/{id}/progress", private(job_pages.progress)),
-    Route("/jobs/{id}/report", private(report_reply)),
-    Route("/jobs/{id}/rows", private(rows_reply)),
-    Route("/jobs/{id}/cancel", private(job_pages.cancel_job), methods=["POST"]),
-    Route("/jobs/{id}/delete", private(job_pages.delete_job), methods=["POST"]),
-    Route("/estimates", private(trend.follow)),
-    Route("/docs", public(_reference)),
-    Route("/sign-in", public(access.sign_in), methods=["POST"]),
-    Route("/sign-out", public(access.sign_out), methods=["POST"]),
+    APIRoute("/", private(lists.home)),
+    APIRoute("/datasets", private(lists.list_datasets)),
+    APIRoute("/datasets", private(dataset_pages.upload), methods=["POST"]),
+    APIRoute("/datasets/{id}", private(dataset_pages.show_dataset)),
+    APIRoute("/datasets/{id}/delete", private(dataset_pages.delete_dataset), methods=["POST"]),
+    APIRoute("/datasets/{id}/new-job", private(dataset_pages.new_job)),
+    APIRoute("/datasets/{id}/new-job", private(dataset_pages.start_job), methods=["POST"]),
+    APIRoute("/jobs", private(lists.list_jobs)),
+    APIRoute("/jobs/{id}", private(job_pages.show_job)),
+    APIRoute("/jobs/{id}/progress", private(job_pages.progress)),
+    APIRoute("/jobs/{id}/report", private(report_reply)),
+    APIRoute("/jobs/{id}/rows", private(rows_reply)),
+    APIRoute("/jobs/{id}/cancel", private(job_pages.cancel_job), methods=["POST"]),
+    APIRoute("/jobs/{id}/delete", private(job_pages.delete_job), methods=["POST"]),
+    APIRoute("/estimates", private(trend.follow)),
+    APIRoute("/docs", public(_reference)),
+    APIRoute("/sign-in", public(access.sign_in), methods=["POST"]),
+    APIRoute("/sign-out", public(access.sign_out), methods=["POST"]),
     Mount("/static", StaticFiles(directory=STATIC)),
 ]

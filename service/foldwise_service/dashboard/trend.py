@@ -1,6 +1,7 @@
 """One metric, followed across jobs by the time that each speaks of."""
 
 from functools import partial
+from operator import attrgetter
 from typing import Any
 
 from starlette.requests import Request
@@ -18,7 +19,6 @@ from foldwise_service.dashboard.lists import filters, next_page, parsed
 from foldwise_service.dashboard.rendering import render, with_charts
 from foldwise_service.gateway import Caller
 
-SECONDS_A_DAY = 86_400
 MOST_LINES = 6
 
 
@@ -43,13 +43,14 @@ def chart_of(estimates: list[JobEstimate]) -> Chart:
             line_name(line[0]),
             shade,
             "line",
-            points(*sorted(((_day(each), each) for each in line), key=lambda placed: placed[0])),
+            points(*((e.as_of.timestamp(), e) for e in sorted(line, key=attrgetter("as_of")))),
         )
         for line, shade in zip(longest, PALETTE, strict=False)
     ]
     return Chart(
         f"{estimates[0].metric} over time",
-        "Each point is a job, with its interval."
+        "Each point is a job, with its interval. Jobs that use one model name share a line: "
+        "filter by metadata to keep them apart."
         + only(len(series), len(lines), "longest", "lines"),
         tuple(series),
         estimates[0].metric,
@@ -83,7 +84,3 @@ async def _completed(caller: Caller, query: EstimateQuery) -> EstimateQuery:
 
 async def _estimates(caller: Caller, query: EstimateQuery) -> EstimatePage:
     return await parsed(caller, EstimatePage, (await jobs.list_estimates(caller, query)).json())
-
-
-def _day(estimate: JobEstimate) -> float:
-    return estimate.as_of.timestamp() / SECONDS_A_DAY

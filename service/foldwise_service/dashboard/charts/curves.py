@@ -137,7 +137,7 @@ def _scores(view: View, quantity: str, candidate: Estimate) -> tuple[Point, ...]
         for scores in view.report.details.scores
         if (scores.metric, scores.quantity, name(scores))
         == (view.metric, quantity, name(candidate))
-        for split, value in enumerate(scores.values, 1)
+        for split, value in enumerate(scores.values)
         if value is not None
     )
 

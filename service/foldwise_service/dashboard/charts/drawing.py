@@ -3,13 +3,12 @@
 import io
 import warnings
 from collections.abc import Sequence
-from datetime import UTC
 from functools import lru_cache
 from typing import Any
 
 import matplotlib
 import numpy as np
-from matplotlib import dates, ticker
+from matplotlib import ticker
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
@@ -17,15 +16,15 @@ from foldwise.client.text import printable
 from foldwise_service.dashboard.charts.shapes import INK, Chart, Point, Series
 
 # In points. Narrow enough to read on a phone; a desktop shows two abreast.
-WIDTH, HEIGHT, AXIS_ROOM, LETTER = 420, 250, 40, 6.2
-LONGEST_SIDE_LABEL, LONGEST_LABEL = 20, 64
+WIDTH, HEIGHT, AXIS_ROOM, LETTER = 420, 240, 42, 6.4
+LONGEST_SIDE_LABEL, LONGEST_LABEL = 20, 62
 MOST_MARKERS = 25
 STYLE: dict[Any, Any] = {
     "text.parse_math": False,  # Names are users' text, in which $ is a dollar.
     "text.usetex": False,
     "svg.fonttype": "none",  # The browser sets the text, so every script has a font.
     "svg.hashsalt": "foldwise",
-    "font.size": 10.5,
+    "font.size": 11,
     "font.sans-serif": ["Segoe UI", "Helvetica Neue", "Arial", "Liberation Sans", "DejaVu Sans"],
     "axes.edgecolor": "#cfd5df",
     "axes.labelcolor": "#596377",
@@ -66,12 +65,14 @@ def _draw_rows(chart: Chart) -> Axes:
     labels = [_fitted(label, LONGEST_LABEL) for label in chart.labels]
     longest, lanes = max(map(len, labels)), len(chart.series) if chart.dodged else 1
     above = longest > LONGEST_SIDE_LABEL
-    pitch = max(11 + 8 * lanes + 17 * above, min(48, 150 / len(labels)))
+    pitch = max(11 + 8 * lanes + 17 * above, min(72, (HEIGHT - AXIS_ROOM) / len(labels)))
     axes = _axes(pitch * len(labels) + AXIS_ROOM + 7, 16 if above else 14 + LETTER * longest)
     base = np.zeros(len(labels))
     for lane, series in enumerate(chart.series):
         shift = (8 * (lane % lanes - (lanes - 1) / 2) + 6 * above) / pitch
-        _draw_across(axes, series, shift, 15 / pitch, base)
+        _draw_across(axes, series, shift, (15 if above else min(24, pitch / 2)) / pitch, base)
+    for row in range(0, len(labels), 2) if above or lanes > 1 else ():
+        axes.axhspan(row - 0.5, row + 0.5, color="#f5f7fa", linewidth=0, zorder=0)
     for rule in chart.rules:
         axes.axvline(rule.value, color=rule.colour, linestyle=(0, (4, 3)), linewidth=1.1, zorder=1)
     _label_rows(axes, labels, -(4 * lanes + 3) / pitch if above else None)
@@ -86,7 +87,7 @@ def _label_rows(axes: Axes, labels: list[str], rise: float | None) -> None:
     place: dict[str, Any] = {"ha": "right", "va": "center"} if rise is None else {"zorder": 4}
     across = axes.get_yaxis_transform()
     for row, label in enumerate(labels):
-        x, y = (-0.025, row) if rise is None else (0.005, row + rise)
+        x, y = (-0.025, row) if rise is None else (0.012, row + rise)
         axes.text(x, y, label, transform=across, color=INK, **place)
 
 
@@ -97,8 +98,8 @@ def _draw_across(axes: Axes, series: Series, shift: float, thickness: float, bas
         axes.barh(at + shift, value, thickness, base[rows], color=series.colour, alpha=0.8)
         base[rows] += value
     elif series.style == "cloud":
-        jitter = np.random.default_rng(0).uniform(-0.4, 0.4, len(at)) * thickness
-        axes.plot(value, at + shift + jitter, "o", color=series.colour, ms=3.5, mew=0, alpha=0.3)
+        jitter = np.random.default_rng(0).uniform(-0.55, 0.55, len(at)) * thickness
+        axes.plot(value, at + shift + jitter, "o", color=series.colour, ms=4.5, mew=0, alpha=0.3)
     else:
         width = 1.2 if series.colour == INK else 2.2
         axes.hlines(at + shift, low, high, series.colour, linewidth=width, capstyle="round")
@@ -164,13 +165,12 @@ def _scale_axis(axes: Axes, chart: Chart) -> None:
 
 
 def _mark_times(axes: Axes) -> None:
-    """Places are days since 1970, as matplotlib counts them. Its calendar ends with year 9999."""
+    """Places are seconds since 1970. matplotlib's own dates fail near the years 1 and 9999."""
     first, last = axes.dataLim.intervalx
-    room = max(0.05 * (last - first), 2 / 86_400) if last > first else 1
-    axes.set_xlim(max(first - room, -719_161), min(last + room, 2_932_895))
-    marks: Any = dates.AutoDateLocator(UTC, minticks=2, maxticks=6)  # type: ignore[no-untyped-call]
-    names = dates.ConciseDateFormatter(marks, UTC)  # type: ignore[no-untyped-call]
-    axes.xaxis.set(major_locator=marks, major_formatter=names)
+    seconds = np.unique(np.linspace(first, last, 4).astype("datetime64[s]"))
+    part = slice(0, 10) if last - first > 3 * 86_400 or first == last else slice(5, 16)
+    axes.set_xticks(seconds.astype(float), [str(each)[part].replace("T", " ") for each in seconds])
+    axes.margins(x=0.08)
 
 
 def _columns(points: Sequence[Point]) -> Any:

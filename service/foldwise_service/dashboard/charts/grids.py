@@ -22,7 +22,11 @@ class Grid:
 
     @property
     def is_numeric(self) -> bool:
-        return all(type(value) in (int, float) for value in self.values)
+        """Values that an axis could not span are evenly spaced, as words are."""
+        return all(
+            type(value) in (int, float) and (value == 0 or 1e-30 < abs(value) < 1e30)
+            for value in self.values
+        )
 
     @property
     def layout(self) -> Literal["linear", "log"]:
@@ -46,9 +50,9 @@ def grids(view: View) -> Iterator[Grid]:
     """Those of the best models."""
     scored = [each for each in view.ranked(view.quantity) if each.params and each.value is not None]
     by_model = grouped(scored, lambda each: each.model)
-    asked = {m.name: getattr(m, "grid", {}) for m in view.report.provenance.request.models}
+    listed = grouped(view.final(view.quantity).values(), lambda each: each.model)
     for model, estimates in list(by_model.items())[:MOST_GRIDS]:
-        parameter, values = max(asked[model].items(), key=lambda item: len(item[1]))
+        parameter, values = max(_values(listed[model]).items(), key=lambda item: len(item[1]))
         if len(values) > 1:
             yield Grid(model, parameter, values, _lines(estimates, parameter))
 
@@ -57,6 +61,12 @@ def scale_for(places: list[Any]) -> Literal["linear", "log"]:
     """Logarithmic if the places are spread more evenly so."""
     low, middle, high = min(places), sorted(places)[len(places) // 2], max(places)
     return "log" if low > 0 and high > 10 * low and middle - low < (high - low) / 3 else "linear"
+
+
+def _values(estimates: list[Estimate]) -> dict[str, list[Any]]:
+    """By parameter, in the order of the request."""
+    settings = [each.params or {} for each in estimates]
+    return {key: list({repr(s[key]): s[key] for s in settings}.values()) for key in settings[0]}
 
 
 def _lines(estimates: list[Estimate], parameter: str) -> dict[str, list[Estimate]]:

@@ -18,7 +18,7 @@ from foldwise_service.dashboard.charts.shapes import (
 )
 from foldwise_service.dashboard.charts.view import MOST_ROWS, View, grouped, label, name, only
 
-MOST_LANES, MOST_DOTS, MOST_CHALLENGERS = 3, 50, 3
+MOST_LANES, MOST_DOTS, MOST_CHALLENGERS, MOST_COLUMNS = 3, 50, 3, 6
 VERDICT_COLOURS = {"better": GREEN, "non_inferior": BLUE, "inconclusive": GREY, "worse": RED}
 ESTIMATORS = {
     "apparent": "Apparent",
@@ -85,7 +85,8 @@ def by_slice(view: View) -> Iterator[Chart]:
         for each in view.estimates
         if each.slice and each.quantity == view.quantity and view.at_full_size(each.train_size)
     ]
-    for column, estimates in grouped(sliced, lambda each: _column(each.slice)).items():
+    columns = grouped(sliced, lambda each: _column(each.slice))
+    for column, estimates in list(columns.items())[:MOST_COLUMNS]:
         found = {(name(each), _value(each.slice)): each for each in estimates}
         own = [e for e in estimates if name(e) == name(leaders[0]) and e.value is not None]
         rows = own if len(own) <= MOST_ROWS else sorted(own, key=lambda e: -view.badness(e.value))
@@ -104,7 +105,8 @@ def by_slice(view: View) -> Iterator[Chart]:
             f"By {column}",
             f"Bars are {view.level} intervals."
             + only(len(values), total, "worst" if len(own) > MOST_ROWS else "defined", "slices")
-            + only(len(leaders), len(ranked), "best", "candidates"),
+            + only(len(leaders), len(ranked), "best", "candidates")
+            + only(MOST_COLUMNS, len(columns), "first", "slice columns"),
             tuple(series),
             view.value_label,
             labels=tuple(values),
@@ -130,12 +132,23 @@ def differences(view: View) -> Iterator[Chart]:
         yield _difference_chart(view, f"Against {overall[0].baseline}", rows, cut)
     challengers = [name(each) for each in overall[:MOST_CHALLENGERS]]
     sliced = [each for each in compared if each.slice and name(each) in challengers]
-    for group in grouped(sliced, name).values():
-        # Proven losses first, so that noisy small slices cannot crowd them out.
-        group.sort(key=lambda each: (each.verdict != "worse", _best_case(view, each)))
-        rows = [(slice_name(each.slice), each) for each in group[:MOST_ROWS]]
-        title = f"{label(group[0])} against {group[0].baseline}, by slice"
-        yield _difference_chart(view, title, rows, only(len(rows), len(group), "worst", "slices"))
+    groups = grouped(sliced, lambda each: (name(each), _column(each.slice)))
+    # Proven losses first, so that neither noisy small slices nor other columns crowd them out.
+    ordered = sorted(groups.values(), key=lambda group: all(e.verdict != "worse" for e in group))
+    for group in ordered[:MOST_COLUMNS]:
+        yield _slice_differences(view, group, only(MOST_COLUMNS, len(groups), "first", "charts"))
+
+
+def _slice_differences(view: View, group: list[Comparison], cut: str) -> Chart:
+    worst = sorted(group, key=lambda each: (each.verdict != "worse", _best_case(view, each)))
+    shown = sorted(worst[:MOST_ROWS], key=lambda each: -view.badness(each.difference))
+    title = f"{label(group[0])} against {group[0].baseline}, by {_column(group[0].slice)}"
+    if any(each.verdict == "worse" and (each.p_adjusted or 0) > view.alpha for each in shown):
+        cut += " Among many slices some look worse by chance: see the Holm p-values in the table."
+    rows = [(_value(each.slice), each) for each in shown]
+    return _difference_chart(
+        view, title, rows, only(len(rows), len(group), "worst", "slices") + cut
+    )
 
 
 def _best_case(view: View, comparison: Comparison) -> float:

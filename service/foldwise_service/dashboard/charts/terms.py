@@ -32,7 +32,7 @@ def against_complexity(view: View) -> Iterator[Chart]:
         others, line = next(iter(grid.lines.items()))
         yield Chart(
             f"Bias and variance against {grid.parameter.split('__')[-1]}",
-            f"{grid.model}{f' at its best other settings, {others}' * bool(others)}. {_note(view)}",
+            f"For {grid.model}{f' with {others}' if others else ''}. {_note(view)}",
             _stacked(view, partial(_along_grid, view, grid, line)),
             view.value_label,
             grid.layout,
@@ -45,7 +45,7 @@ def against_rows(view: View) -> Iterator[Chart]:
     for leader in view.ranked("loss")[:MOST_LINES] if len(view.sizes) > 1 else ():
         yield Chart(
             "Bias and variance against training rows",
-            f"{label(leader)}. {_note(view)}",
+            f"For {label(leader)}. {_note(view)}",
             _stacked(view, partial(_along_sizes, view, leader)),
             view.value_label,
             scale_for(view.sizes),
@@ -62,7 +62,7 @@ def by_candidate(view: View) -> Iterator[Chart]:
         return points(*enumerate(found.get(name(each)) for each in shown))
 
     yield Chart(
-        "Bias and variance",
+        "Bias and variance of each candidate" if len(ranked) > 1 else "Bias and variance",
         _note(view) + only(len(shown), len(ranked), "best", "candidates"),
         _stacked(view, trace),
         view.value_label,
@@ -80,7 +80,7 @@ def each_term(view: View) -> Iterator[Chart]:
         ]
         yield Chart(
             "Which term is larger",
-            f"{label(leader)}. Bars are {view.level} intervals.",
+            f"For {label(leader)}. Bars are {view.level} intervals.",
             tuple(series),
             view.metric,
             labels=tuple(text for _, text, _ in terms),
@@ -108,4 +108,5 @@ def _stacked(view: View, trace: Callable[[str], tuple[Point, ...]]) -> tuple[Ser
 
 
 def _note(view: View) -> str:
-    return f"The terms add up to the loss, which has a {view.level} interval."
+    rest = ", but for a remainder with mean zero" if view.overall("remainder") else ""
+    return f"The terms add up to the loss{rest}. Whiskers are its {view.level} interval."

@@ -55,6 +55,10 @@ class View:
     def level(self) -> str:
         return f"{self.report.provenance.request.interval.level * 100:g}%"
 
+    @property
+    def alpha(self) -> float:
+        return 1 - self.report.provenance.request.interval.level
+
     def overall(self, quantity: str) -> list[Estimate]:
         return [each for each in self.estimates if each.quantity == quantity and not each.slice]
 
@@ -82,14 +86,17 @@ class View:
         own = [self.colour_of(each.model) for each in candidates]
         return own if len(set(own)) == len(own) else [colour(lane) for lane in range(len(own))]
 
-    def constant_guess(self, shown: Iterable[Estimate]) -> tuple[Rule, ...]:
-        """The dummy baseline, unless it is so far off that the scores would be squeezed."""
+    def constant_guess(self, shown: list[Estimate]) -> tuple[Rule, ...]:
+        """The dummy baseline, unless it is so far off that it would squeeze the candidates."""
         ends = [end for e in shown for end in (e.low, e.value, e.high) if end is not None]
+        if not ends:
+            return ()
+        reach = inf if len(shown) == 1 else max(ends) - min(ends)
         return tuple(
             Rule("constant guess", score.value)
             for score in self.report.details.baseline
-            if score.metric == self.metric and score.value is not None and ends
-            if 2 * min(ends) - max(ends) <= score.value <= 2 * max(ends) - min(ends)
+            if score.metric == self.metric and score.value is not None
+            if min(ends) - reach <= score.value <= max(ends) + reach
         )
 
 
