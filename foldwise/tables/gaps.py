@@ -29,6 +29,9 @@ class Gaps:
     def clean(self, cells: pa.Array) -> pa.Array:
         """Text without the spaces around it, and with nulls for gaps."""
         text = pc.utf8_trim_whitespace(cells.cast(pa.string()))
+        if pc.starts_with(text, '="').true_count:
+            # Exports write ="007" so that Excel keeps the zeros.
+            text = pc.replace_substring_regex(text, '^="([^"]*)"$', r"\1")
         absent = pc.is_in(text, self.spellings)
         if not absent.true_count:
             return text

@@ -27,6 +27,11 @@ def test_labels_stay_as_written(cells):
     assert one_column(cells).values["x"] == cells
 
 
+def test_cells_guarded_for_excel_are_read_without_the_guard():
+    assert one_column(['="007"', '="12"']).values["x"] == ["007", "12"]
+    assert one_column(['="1.5"', '=""', "2"]).values["x"] == [1.5, None, 2]
+
+
 def test_long_whole_numbers_keep_every_digit():
     result = one_column([2**62 + 1, "", 2**62 + 2])
     assert result.values["x"] == [2**62 + 1, None, 2**62 + 2]
