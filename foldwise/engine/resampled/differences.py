@@ -14,7 +14,7 @@ from foldwise.engine import comparisons
 from foldwise.engine.arrays import Floats, defined
 from foldwise.engine.fits import Candidate
 from foldwise.engine.metrics import Metric
-from foldwise.engine.resampled import intervals
+from foldwise.engine.resampled import floors, intervals
 from foldwise.engine.resampled.sample import Sample
 
 FIVE_BY_TWO = ("5x2cv_t", "5x2cv_f")
@@ -47,12 +47,14 @@ def compare(
     **fields: Any,
 ) -> Comparison:
     """`fields` are the comparison's `quantity` and, if any, `slice` and `train_size`."""
-    test = "corrected_t" if request.compare.test == "auto" else request.compare.test
+    test: str = request.compare.test
+    if test == "auto":
+        test = floors.METHOD if isinstance(difference, floors.Floored) else "corrected_t"
     margin = request.compare.margins.get(metric.name, 0.0)
     estimate = intervals.by_student(
         difference.value, difference.variance, difference.freedom, request.interval.level, test
     )
-    bounds = intervals.symmetric(estimate)
+    bounds = intervals.symmetric(estimate, (metric.low - metric.high, metric.high - metric.low))
     statistic, p_value = TESTS.get(test, corrected_t)(difference)
     reason = bounds.reason
     if len(difference.defined) and not difference.defined.any():

@@ -9,6 +9,8 @@ import numpy as np
 from foldwise.contracts.resampling import Holdout, KFold, LeaveOneOut
 from foldwise.engine.arrays import Array, Floats, Ints, Mask
 from foldwise.engine.data import Data
+from foldwise.engine.fixed.portions import units_of
+from foldwise.engine.intervals.clusters import without_holes
 from foldwise.engine.metrics import Metric
 from foldwise.engine.outcomes import Prediction, Target, concatenate
 from foldwise.engine.resampled.sample import Sample, mean_of
@@ -66,6 +68,14 @@ class Layout:
         repeated = isinstance(self.design.scheme, KFold)
         edges = _edges(self.splits // (self.design.folds if repeated else self.design.count))
         return list(map(slice, edges[:-1], edges[1:]))
+
+    @cached_property
+    def pass_units(self) -> Ints | None:
+        """What is independent in the first pool. None if that is each of its entries."""
+        rows = self.rows[self.pools[0]]
+        units = units_of(self.data, rows)
+        tested_again = units is None and len(rows) > len(self.distinct)
+        return without_holes(rows) if tested_again else units
 
     @cached_property
     def overlap(self) -> float:

@@ -8,11 +8,13 @@ import numpy as np
 from foldwise.contracts.estimates import Bounded
 from foldwise.engine.intervals import auc, proportions, quantiles
 from foldwise.engine.intervals.quantiles import Limits
+from foldwise.engine.intervals.spread import skewed
 from foldwise.engine.metrics import Metric
 from foldwise.engine.outcomes import Target
 
 TOO_FEW = "An interval needs at least two splits, and two rows or groups, with a score."
 ALL_EQUAL = "Every split gave the same value, so they say nothing of its uncertainty."
+UNDEFINED = "The value is undefined, so it has no interval."
 SMALL_CLASS = 100
 
 
@@ -25,6 +27,8 @@ class Uncertain:
     quantile: float
     level: float
     method: str
+    growth: float = 0.0
+    """How fast the variance rises with the true value, if the rows were asked."""
 
     def bounded(self, limits: Limits, scale: str = "", reason: str | None = None) -> Bounded:
         low, high = min(limits[0], self.value), max(limits[1], self.value)
@@ -35,6 +39,8 @@ class Uncertain:
 def symmetric(
     estimate: Uncertain, within: Limits = (-np.inf, np.inf), reason: str | None = None
 ) -> Bounded:
+    if not isfinite(estimate.value):
+        return Bounded(reason=UNDEFINED)
     if not estimate.variance > 0:
         return Bounded(reason=ALL_EQUAL if estimate.variance == 0 else TOO_FEW)
     reach = estimate.quantile * sqrt(estimate.variance)
@@ -48,8 +54,18 @@ def logarithmic(estimate: Uncertain, edge: float = 0.0) -> Bounded:
     if not estimate.variance > 0 or distance == 0:
         return symmetric(estimate)
     reach = min(estimate.quantile * sqrt(estimate.variance) / abs(distance), log(1e6))
-    low, high = sorted((edge + distance * exp(-reach), edge + distance * exp(reach)))
+    far = max(exp(reach), _skewed_reach(estimate, distance))
+    low, high = sorted((edge + distance * exp(-reach), edge + distance * far))
     return estimate.bounded((low, high), "log")
+
+
+def _skewed_reach(estimate: Uncertain, distance: float) -> float:
+    """The far limit over `distance`, if the rows' skew is added to that of the log scale.
+
+    A sample without its share of large losses has both too low a mean and too low a variance.
+    """
+    variance, growth = estimate.variance / distance**2, estimate.growth / distance
+    return skewed(1, variance, variance + growth, estimate.quantile)[1] if growth > 0 else 1.0
 
 
 def for_metric(
@@ -115,6 +131,8 @@ def _for_auc(estimate: Uncertain, tested: Target, units: int) -> Bounded:
     return estimate.bounded((low, high), "logit")
 
 
-def by_student(value: float, variance: float, freedom: int, level: float, method: str) -> Uncertain:
+def by_student(
+    value: float, variance: float, freedom: int, level: float, method: str, growth: float = 0.0
+) -> Uncertain:
     quantile = quantiles.student(level, freedom) if freedom >= 1 else quantiles.normal(level)
-    return Uncertain(value, variance, quantile, level, method)
+    return Uncertain(value, variance, quantile, level, method, growth)

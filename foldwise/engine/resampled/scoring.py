@@ -8,11 +8,11 @@ import numpy as np
 
 from foldwise.contracts.assessments import Confusion
 from foldwise.contracts.details import Details, SplitScores, SplitSize
-from foldwise.contracts.estimates import Bounded, Estimate, SliceKey
+from foldwise.contracts.estimates import SliceKey
 from foldwise.contracts.findings import Finding, info, warning
 from foldwise.contracts.problems import Invalid
 from foldwise.contracts.requests import BaseRequest
-from foldwise.contracts.resampling import Forward, LeaveOneOut
+from foldwise.contracts.resampling import LeaveOneOut
 from foldwise.engine import comparisons, fixed
 from foldwise.engine.arrays import Floats, defined
 from foldwise.engine.calibration import reliability
@@ -21,14 +21,14 @@ from foldwise.engine.fits import Candidate
 from foldwise.engine.gaps import largest_gaps
 from foldwise.engine.metrics import Metric, confusion
 from foldwise.engine.outcomes import Outputs
-from foldwise.engine.resampled import differences, intervals
-from foldwise.engine.resampled.held_out import HeldOut, Layout, sample_of, split_scores
+from foldwise.engine.resampled import differences, floors
+from foldwise.engine.resampled.estimates import estimate_of
+from foldwise.engine.resampled.held_out import HeldOut, sample_of, split_scores
 from foldwise.engine.resampled.sample import Sample
 from foldwise.engine.results import Results
 from foldwise.engine.splitting.designs import Design
 from foldwise.engine.study import Study
 
-ALL_FAILED = "Every fit failed."
 HEAVY_ROW = 0.1
 
 
@@ -61,9 +61,11 @@ def assess(
         predictions = [each.prediction if len(each.layout.rows) else None for each in held_out]
         return fixed.assess(study, design.outline[0][0], predictions, quantity, train_size)
     results = _score(study, held_out, quantity=quantity, train_size=train_size)
+    units: dict[tuple[str, str | None], int] = {}
     for key, within in _slices(study, held_out):
+        units |= dict.fromkeys(key.items(), within[0].layout.units)
         results += _score(study, within, quantity=quantity, train_size=train_size, slice=key)
-    details = Details(gaps=largest_gaps(results.estimates, study.data.target))
+    details = Details(gaps=largest_gaps(results.estimates, study.data.target, units))
     results += Results(findings=_findings(study, held_out), details=details)
     for candidate, each in zip(study.candidates, held_out, strict=True):
         results += Results(details=_class_details(study, candidate, each))
@@ -112,9 +114,7 @@ def _score(study: Study[Any], held_out: Sequence[HeldOut], **fields: Any) -> Res
         for metric in study.metrics_of(candidate):
             scores = split_scores(metric, each) if show_splits else None
             sample = samples[index, metric.name] = sample_of(metric, each, scores)
-            estimates.append(
-                _estimate(study.request, candidate, metric, each.layout, sample, fields)
-            )
+            estimates.append(estimate_of(study.request, candidate, metric, each, sample, fields))
             if scores is not None:
                 lists.append(listed(candidate, metric, scores, **fields))
     compared = [
@@ -123,7 +123,12 @@ def _score(study: Study[Any], held_out: Sequence[HeldOut], **fields: Any) -> Res
             metric,
             study.candidates[index],
             study.candidates[baseline],
-            samples[index, metric.name] - samples[baseline, metric.name],
+            _difference(
+                study.request,
+                metric,
+                samples[index, metric.name] - samples[baseline, metric.name],
+                (held_out[index], held_out[baseline]),
+            ),
             **fields,
         )
         for index, baseline in comparisons.pairs(study)
@@ -133,52 +138,13 @@ def _score(study: Study[Any], held_out: Sequence[HeldOut], **fields: Any) -> Res
     return Results(estimates=estimates, comparisons=compared, details=Details(scores=lists))
 
 
-def _estimate(
-    request: BaseRequest,
-    candidate: Candidate,
-    metric: Metric,
-    layout: Layout,
-    sample: Sample,
-    fields: dict[str, Any],
-) -> Estimate:
-    if np.isfinite(sample.value):
-        bounds = _bounds(request, metric, layout, sample)
-    elif len(layout.rows):
-        bounds = Bounded(reason=f"Undefined in every split, since {metric.undefined_when}.")
-    else:
-        bounds = Bounded(
-            reason="No row of this slice was scored." if "slice" in fields else ALL_FAILED
-        )
-    return Estimate(
-        **candidate.identity,
-        **fields,
-        **dict(bounds),
-        metric=metric.name,
-        rows=len(layout.distinct),
-        value=defined(sample.value),
-    )
-
-
-def _bounds(request: BaseRequest, metric: Metric, layout: Layout, sample: Sample) -> Bounded:
-    scheme = layout.design.scheme
-    method = "cv_wald" if isinstance(scheme, LeaveOneOut) else "corrected_t"
-    estimate = intervals.by_student(
-        sample.value, sample.variance, sample.freedom, request.interval.level, method
-    )
-    plain = request.interval.method in ("corrected_t", "normal")
-    bounds = intervals.for_metric(metric, estimate, layout.distinct_target, sample.units, plain)
-    notes = [bounds.reason]
-    total = layout.design.count
-    if missed := total - len(layout.present):
-        notes.append(f"{missed} of {total} splits had no scored rows here and were left out.")
-    if undefined := len(layout.present) - len(sample.defined):
-        notes.append(
-            f"Undefined in {undefined} of {total} splits, which were left out, since "
-            f"{metric.undefined_when}."
-        )
-    if isinstance(scheme, LeaveOneOut | Forward) and bounds.low is not None:
-        notes.append(f"The interval is approximate for `{scheme.scheme}` splits.")
-    return bounds.model_copy(update={"reason": " ".join(filter(None, notes)) or None})
+def _difference(
+    request: BaseRequest, metric: Metric, by_split: Sample, pair: tuple[HeldOut, HeldOut]
+) -> Sample:
+    """A test that is asked for by name keeps its published variance."""
+    if request.compare.test != "auto":
+        return by_split
+    return floors.of_difference(metric, by_split, pair, request.interval.level)
 
 
 def _slices(

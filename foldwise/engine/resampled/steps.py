@@ -13,9 +13,10 @@ from foldwise.engine.arrays import Array, Floats, defined
 from foldwise.engine.baseline import baseline_scores, constant_prediction
 from foldwise.engine.fits import Candidate, Split
 from foldwise.engine.outcomes import Prediction, concatenate
+from foldwise.engine.resampled.estimates import ALL_FAILED
 from foldwise.engine.resampled.held_out import HeldOut, Layout, keep, restore, sample_of
 from foldwise.engine.resampled.sample import mean_of
-from foldwise.engine.resampled.scoring import ALL_FAILED, listed
+from foldwise.engine.resampled.scoring import listed
 from foldwise.engine.results import Results
 from foldwise.engine.rows import Piece, prediction_columns
 from foldwise.engine.splitting.designs import Design, Partition
