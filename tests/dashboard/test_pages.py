@@ -8,7 +8,7 @@ import pytest
 
 from foldwise_service.dashboard.rendering import KINDS
 from foldwise_service.examples import EXAMPLES, HOURS, MARKS, PASSED
-from tests.service.calls import FITTING, SCORING, run, submit, upload
+from tests.service.calls import FITTING, SCORING, WAIT, run, submit, upload
 from tests.support.manual import run_page
 
 CLASS = pd.DataFrame(
@@ -86,6 +86,12 @@ def test_asking_more_keeps_models_that_the_rows_cannot_hold(http, form_page):
     assert (again["models"], again["features"]) == (job["request"]["models"], ["hours"])
 
 
+def test_asking_more_makes_no_feature_of_a_time_column_that_was_none(http, form_page):
+    first = http.post(form_page, data=FORM | {"time": "hours", "exclude": ["hours", "passed"]})
+    text = http.get(form_page, params={"like": first.headers["location"].split("/")[-1]}).text
+    assert re.findall(r'name="exclude" value="([^"]*)" checked', text) == ["hours", "passed"]
+
+
 def test_a_wide_table_lists_its_columns_once(http):
     wide = pd.DataFrame({f"gene{index}": [index, 1, 2] for index in range(400)})
     text = http.get(f"/datasets/{upload(http, wide.to_parquet(), name='w.parquet')}/new-job").text
@@ -110,6 +116,14 @@ def test_a_report_outlives_its_dataset(http):
     assert http.post(f"/datasets/{dataset}/delete").status_code == 303
     assert "a deleted dataset" in http.get(f"/jobs/{job}").text
     assert "Did you mean" in http.get(f"/jobs/{job}?metric=rmes").text
+
+
+def test_a_failed_job_shows_why(http):
+    negative = {"x": [-each for each in HOURS], "y": PASSED}
+    job = submit(http, FITTING, WAIT, data=negative, models=[{"estimator": "MultinomialNB"}])
+    assert job["status"] == "failed"
+    text = re.sub("</?code>", "`", http.get(f"/jobs/{job['id']}").text)
+    assert job["error"]["detail"] in html.unescape(text)
 
 
 def test_times_at_both_ends_of_the_calendar_are_charted(http):

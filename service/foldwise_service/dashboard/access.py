@@ -2,10 +2,10 @@
 
 import re
 from collections.abc import Awaitable, Callable
-from functools import partial
 from typing import Any
 from urllib.parse import parse_qsl, quote
 
+from starlette.concurrency import run_in_threadpool
 from starlette.datastructures import QueryParams
 from starlette.requests import Request
 from starlette.responses import HTMLResponse, RedirectResponse, Response
@@ -69,7 +69,8 @@ def frame(request: Request) -> dict[str, Any]:
 
 
 async def show(request: Request, template: str, status: int = 200, **context: Any) -> Response:
-    text = await gateway_of(request).run(partial(render, template, **frame(request), **context))
+    """Not on the store's threads, so that a page can still say that the database is down."""
+    text = await run_in_threadpool(render, template, **frame(request), **context)
     return HTMLResponse(text, status, HEADERS_BY_STATUS.get(status))
 
 

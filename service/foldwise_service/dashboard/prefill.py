@@ -20,7 +20,7 @@ def form_like(request: AnyRequest, dataset: Dataset) -> QueryParams:
     """What belongs to one kind, such as its splits and metrics, is left to be chosen anew."""
     time = [request.time] if isinstance(request.time, str) else request.time or []
     features = getattr(request, "features", None)
-    used = {*(features or ()), request.target, request.group, *time}
+    used = {*(features or ()), request.target, request.group}
     return QueryParams(
         [
             ("kind", request.kind),

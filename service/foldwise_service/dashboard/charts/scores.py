@@ -132,6 +132,7 @@ def differences(view: View) -> Iterator[Chart]:
         yield _difference_chart(view, f"Against {overall[0].baseline}", rows, cut)
     challengers = [name(each) for each in overall[:MOST_CHALLENGERS]]
     sliced = [each for each in compared if each.slice and name(each) in challengers]
+    sliced.sort(key=lambda each: challengers.index(name(each)))
     groups = grouped(sliced, lambda each: (name(each), _column(each.slice)))
     # Proven losses first, so that neither noisy small slices nor other columns crowd them out.
     ordered = sorted(groups.values(), key=lambda group: all(e.verdict != "worse" for e in group))
@@ -144,7 +145,9 @@ def _slice_differences(view: View, group: list[Comparison], cut: str) -> Chart:
     shown = sorted(worst[:MOST_ROWS], key=lambda each: -view.badness(each.difference))
     title = f"{label(group[0])} against {group[0].baseline}, by {_column(group[0].slice)}"
     if any(each.verdict == "worse" and (each.p_adjusted or 0) > view.alpha for each in shown):
-        cut += " Among many slices some look worse by chance: see the Holm p-values in the table."
+        cut += (
+            " Among many comparisons some look worse by chance: see the Holm p-values in the table."
+        )
     rows = [(_value(each.slice), each) for each in shown]
     return _difference_chart(
         view, title, rows, only(len(rows), len(group), "worst", "slices") + cut

@@ -108,5 +108,5 @@ def _stacked(view: View, trace: Callable[[str], tuple[Point, ...]]) -> tuple[Ser
 
 
 def _note(view: View) -> str:
-    rest = ", but for a remainder with mean zero" if view.overall("remainder") else ""
-    return f"The terms add up to the loss{rest}. Whiskers are its {view.level} interval."
+    rest = " (but for a remainder with mean zero)" if view.overall("remainder") else ""
+    return f"The terms add up to the loss{rest}, shown with its {view.level} interval."
