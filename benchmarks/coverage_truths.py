@@ -1,0 +1,122 @@
+"""The true value of each estimand, from scikit-learn's fits and many fresh rows."""
+
+from collections.abc import Sequence
+from functools import cache
+from itertools import cycle, islice
+from typing import Any
+
+import numpy as np
+from sklearn.dummy import DummyClassifier
+from sklearn.model_selection import GridSearchCV, KFold, StratifiedKFold
+
+from benchmarks.coverage_populations import LEARNERS, POPULATIONS, Learner, Population, Rows
+from foldwise.engine.metrics import METRICS
+from foldwise.engine.outcomes import Prediction, Target
+
+SEED = 20_000
+TRAINING_SETS = 200
+NEW_ROWS = 4000
+LOGGED_TRAINING_ROWS = 300
+LOGGED_NEW_ROWS = 500_000
+
+Scores = dict[str, float]
+
+
+def fit(learner: Learner, population: Population, rows: Rows) -> Any:
+    model = learner.kind(population)(**learner.params)
+    if hasattr(model, "random_state"):
+        model.random_state = SEED
+    if population.has_classes and np.ptp(rows.target) == 0:
+        model = DummyClassifier()
+    elif learner.grid:
+        folds = (StratifiedKFold if population.has_classes else KFold)(5)
+        scoring = "accuracy" if population.has_classes else "neg_mean_squared_error"
+        model = GridSearchCV(model, learner.grid, scoring=scoring, cv=folds)
+    return model.fit(rows.features[:, learner.columns], rows.target)
+
+
+def predict(model: Any, learner: Learner, rows: Rows) -> Prediction:
+    features = rows.features[:, learner.columns]
+    if not hasattr(model, "classes_"):
+        return Prediction(model.predict(features))
+    probabilities = np.zeros((len(features), 2))
+    probabilities[:, model.classes_] = model.predict_proba(features)
+    return Prediction(probabilities.argmax(axis=1).astype(np.int32), probabilities)
+
+
+def target_of(population: Population, values: np.ndarray) -> Target:
+    return (
+        Target(values.astype(np.int32), ("0", "1"), 1) if population.has_classes else Target(values)
+    )
+
+
+def score(
+    model: Any, learner: Learner, population: Population, rows: Rows, metrics: Sequence[str]
+) -> Scores:
+    target, prediction = target_of(population, rows.target), predict(model, learner, rows)
+    return {name: METRICS[name].score(target, prediction) for name in metrics}
+
+
+def expected_scores(
+    learner: Learner,
+    population: Population,
+    sizes: Sequence[int],
+    metrics: Sequence[str],
+    sets: int = TRAINING_SETS,
+) -> Scores:
+    """The score on new rows, averaged over training sets that take these sizes in turn."""
+    rng, found = np.random.default_rng(SEED), []
+    for size in islice(cycle(sizes), sets):
+        model = fit(learner, population, population.draw(rng, size))
+        new = population.draw(rng, max(NEW_ROWS, 2 * size))
+        found.append(list(score(model, learner, population, new, metrics).values()))
+    return dict(zip(metrics, np.nanmean(found, axis=0).tolist(), strict=True))
+
+
+def expected_terms(
+    learner: Learner, population: Population, size: int, metrics: Sequence[str]
+) -> dict[str, Scores]:
+    """By metric, then by term, from pairs of fits on independent training sets."""
+    rng, found = np.random.default_rng(SEED), {name: [] for name in metrics}
+    for _ in range(TRAINING_SETS):
+        new = population.draw(rng, NEW_ROWS // 2)
+        models = [fit(learner, population, population.draw(rng, size)) for _ in range(2)]
+        pair = [predict(model, learner, new) for model in models]
+        for name in metrics:
+            found[name].append(_terms(name, new, pair))
+    return {
+        name: {term: float(np.mean([each[term] for each in pairs])) for term in pairs[0]}
+        for name, pairs in found.items()
+    }
+
+
+def _terms(metric: str, new: Rows, pair: Sequence[Prediction]) -> Scores:
+    """For labels of 0 and 1, Kohavi and Wolpert's terms are those of squared error."""
+    first, second = (
+        each.probabilities[:, 1] if metric == "brier" else each.values for each in pair
+    )
+    variance = np.mean((first - second) ** 2) / 2
+    shared = np.mean((first - new.target) * (second - new.target))
+    return {
+        "loss": shared + variance,
+        "bias_plus_noise": shared,
+        "variance": variance,
+        "bias": np.mean((first - new.signal) * (second - new.signal)),
+        "noise": np.mean((new.target - new.signal) ** 2),
+    }
+
+
+@cache
+def logged_model(population_name: str, learner_name: str) -> Any:
+    """Fitted once. Learners of one feature are all fitted on the first, so as to be equal."""
+    population, learner = POPULATIONS[population_name], LEARNERS[learner_name]
+    rows = population.draw(np.random.default_rng(SEED), LOGGED_TRAINING_ROWS)
+    return fit(
+        learner if learner.columns == slice(None) else LEARNERS["first-feature"], population, rows
+    )
+
+
+def logged_scores(population_name: str, learner_name: str, metrics: Sequence[str]) -> Scores:
+    population, model = POPULATIONS[population_name], logged_model(population_name, learner_name)
+    new = population.draw(np.random.default_rng(SEED + 1), LOGGED_NEW_ROWS)
+    return score(model, LEARNERS[learner_name], population, new, metrics)
