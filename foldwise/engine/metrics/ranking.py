@@ -66,6 +66,8 @@ class Auc:
 
     def influence(self) -> Floats:
         """DeLong's placement values, centred and divided by the size of their class."""
+        if not self.ranking.has_both:
+            return np.full(self.ranking.rows, np.nan)
         positives, negatives, beaten, matched, _ = self.ranking
         passed = _up_to(beaten, len(negatives)) + _up_to(matched, len(negatives))
         value, influence = self.value(), np.empty(self.ranking.rows)
@@ -89,6 +91,8 @@ class AveragePrecision:
         return _weighted_precision(weights, positives, negatives, beaten, first_tied)
 
     def influence(self) -> Floats:
+        if not self.ranking.has_both:
+            return np.full(self.ranking.rows, np.nan)
         positives, negatives, beaten, _, first_tied = self.ranking
         found, flagged = self._at_each_positive()
         precision, influence = found / flagged, np.empty(self.ranking.rows)

@@ -26,9 +26,9 @@ Found = dict[tuple[Candidate, Metric], Quantities]
 OF_ROUNDS = ("out_of_bag", "leave_one_out_bootstrap", "optimism")
 OF_LEFT_OUT_ROWS = ("leave_one_out_bootstrap", "point632", "point632_plus")
 ESTIMANDS = {
-    "auto": "The expected score on {new} of a model trained on `train_size` rows.",
+    "auto": "The expected score on {new} of a model trained on {rows:,} rows.",
     "standard_error": "The expected score on {new} of a model trained on a bootstrap sample of "
-    "`train_size` rows, about 63% of them distinct.",
+    "{rows:,} rows, about 63% of them distinct.",
 }
 
 
@@ -137,7 +137,7 @@ def _comparisons(study: Study[BootstrapRequest], found: Found) -> list[Compariso
 def _details(study: Study[BootstrapRequest], found: Found) -> Details:
     new = "new rows" if study.data.groups is None else "the rows of new groups"
     return Details(
-        estimand=ESTIMANDS[study.request.interval.method].format(new=new),
+        estimand=ESTIMANDS[study.request.interval.method].format(new=new, rows=study.data.rows),
         baseline=baseline_scores(study),
         scores=[
             listed(
