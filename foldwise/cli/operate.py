@@ -103,6 +103,18 @@ def revoke_key(key: Annotated[str, typer.Argument(help="The key's id, or the key
     typer.echo("The key is revoked.")
 
 
+@keys_app.command("webhook-secret")
+def webhook_secret(
+    project: Annotated[str, typer.Option(help="The project that will receive the calls.")],
+) -> None:
+    """Print the secret with which a project verifies its own webhooks."""
+    from foldwise.store.settings import read_settings
+    from foldwise.store.webhooks import project_secret
+
+    with _plain_errors():
+        typer.echo(project_secret(project, read_settings()))
+
+
 @contextmanager
 def _transaction() -> Iterator["Connection"]:
     from foldwise.store.handle import open_store

@@ -3,7 +3,7 @@
 import hashlib
 import secrets
 import time
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from typing import Any
 
 from sqlalchemy import DateTime, Dialect, Double, String, TypeDecorator
@@ -17,6 +17,12 @@ _BYTE_ORDERED = String().with_variant(String(collation="C"), "postgresql")
 def new_id(prefix: str) -> str:
     """An id that sorts by the time it was made, so that lists page by id alone."""
     return f"{prefix}_{time.time_ns() // 1000:014x}{secrets.token_hex(6)}"
+
+
+def time_of(identifier: str) -> datetime:
+    """When `new_id` made it."""
+    microseconds = int(identifier.partition("_")[2][:14], 16)
+    return datetime.fromtimestamp(0, UTC) + timedelta(microseconds=microseconds)
 
 
 def now() -> datetime:

@@ -20,6 +20,9 @@ _POSTGRESQL_OPTIONS = {
     "keepalives_interval": 5,
     "application_name": "foldwise",
 }
+# psycopg calls these internal errors: a read-only server, as during a failover, and a session
+# that was ended for idling in a transaction.
+_PASSING_STATES = {"25006", "25P03"}
 
 
 class Database:
@@ -34,7 +37,9 @@ class Database:
         try:
             with self.engine.connect() as connection:
                 yield connection
-        except (exc.OperationalError, exc.InterfaceError, exc.TimeoutError) as error:
+        except (exc.DBAPIError, exc.TimeoutError) as error:
+            if not _will_pass(error):
+                raise
             raise Unavailable("The database is not available. Try again shortly.") from error
 
     @contextmanager
@@ -82,6 +87,12 @@ def after_commit(connection: Connection, follow_up: Callable[[], object]) -> Non
 def upsert(connection: Connection, table: Table) -> postgresql.Insert | sqlite.Insert:
     """An insert that has `on_conflict_do_nothing` and `on_conflict_do_update`."""
     return sqlite.insert(table) if connection.dialect.name == "sqlite" else postgresql.insert(table)
+
+
+def _will_pass(error: exc.SQLAlchemyError) -> bool:
+    if isinstance(error, exc.InternalError):
+        return getattr(error.orig, "sqlstate", None) in _PASSING_STATES
+    return isinstance(error, exc.OperationalError | exc.InterfaceError | exc.TimeoutError)
 
 
 def _url(settings: Settings) -> URL:

@@ -74,4 +74,5 @@ def _unfinished_user(connection: Connection, project: str, dataset_id: str) -> s
     user = select(jobs.c.id).where(
         jobs.c.project == project, jobs.c.status.in_(UNFINISHED), uses_it
     )
-    return connection.scalar(user.limit(1))
+    job_id: str | None = connection.scalar(user.limit(1))
+    return job_id

@@ -1,13 +1,14 @@
 """Estimates across a project's jobs, in order of the time that they speak of."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from pydantic_core import to_json
 from sqlalchemy import ColumnElement, Connection, FromClause, Row, select
 
+from foldwise.contracts.problems import UnknownId
 from foldwise.contracts.queries import EstimateQuery
-from foldwise.store.pages import JsonPage, page_rows, place_in_time
+from foldwise.store.pages import JsonPage, page_rows
 from foldwise.store.schema import OVERALL, estimates, jobs
 from foldwise.store.tagged import bears_tags, narrowed
 
@@ -24,11 +25,23 @@ def list_estimates(connection: Connection, project: str, query: EstimateQuery) -
         connection,
         listed.where(*_filters(source, project, query)),
         order=[source.c.as_of, source.c.id],
-        after=place_in_time(connection, estimates, "as_of", project, query.starting_after),
+        after=_place_of(connection, project, query.starting_after),
         limit=query.limit,
         descending=query.order == "desc",
     )
     return JsonPage([_as_json(row) for row in rows], has_more)
+
+
+def _place_of(connection: Connection, project: str, last_id: str | None) -> Sequence[Any] | None:
+    """The time and id of the estimate that ended the page before."""
+    if last_id is None:
+        return None
+    own = (estimates.c.id == last_id) & (estimates.c.project == project)
+    if place := connection.execute(select(estimates.c.as_of, estimates.c.id).where(own)).first():
+        return tuple(place)
+    raise UnknownId(
+        "/starting_after", f"{last_id!r} is not in this list. Its job may have been deleted."
+    )
 
 
 def _filters(

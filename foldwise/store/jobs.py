@@ -19,8 +19,8 @@ from sqlalchemy import (
 from foldwise.contracts.jobs import UNFINISHED, Status
 from foldwise.contracts.problems import TooManyJobs
 from foldwise.contracts.queries import JobQuery
-from foldwise.store.columns import Clock
-from foldwise.store.pages import JsonPage, page_rows, place_in_time
+from foldwise.store.columns import Clock, time_of
+from foldwise.store.pages import JsonPage, page_rows
 from foldwise.store.schema import jobs, reports, workers
 from foldwise.store.tagged import bears_tags, narrowed
 
@@ -105,7 +105,7 @@ def list_jobs(connection: Connection, project: str, query: JobQuery) -> JsonPage
     """Newest first."""
     source = narrowed(connection, jobs.c.id, project, query.metadata)
     listed = select(*source.c[_SHOWN], _A_WORKER_LIVES).where(*_filters(source, project, query))
-    order, after = _order(connection, project, query)
+    order, after = _order(query)
     # An index keeps one status in order, so several are read apart and merged.
     parts = [listed.where(source.c.status == status) for status in set(query.status)] or [listed]
     pages = [
@@ -118,14 +118,12 @@ def list_jobs(connection: Connection, project: str, query: JobQuery) -> JsonPage
     return JsonPage([_as_json(row) for row in merged[: query.limit]], has_more)
 
 
-def _order(
-    connection: Connection, project: str, query: JobQuery
-) -> tuple[tuple[str, ...], Sequence[Any] | None]:
-    """The columns to page by, and their last values. Ids follow time, but bound no range of it."""
+def _order(query: JobQuery) -> tuple[tuple[str, ...], Sequence[Any] | None]:
+    """The columns to page by, and their last values, which outlive the job that had them."""
+    last = query.starting_after
     if query.since or query.until:
-        place = place_in_time(connection, jobs, "created_at", project, query.starting_after)
-        return ("created_at", "id"), place
-    return ("id",), [query.starting_after] if query.starting_after else None
+        return ("created_at", "id"), [time_of(last), last] if last else None
+    return ("id",), [last] if last else None
 
 
 def count_outcomes(connection: Connection) -> Mapping[tuple[str, str], int]:

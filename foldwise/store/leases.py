@@ -4,7 +4,7 @@ import secrets
 from dataclasses import dataclass
 from typing import Any
 
-from sqlalchemy import Connection, Select, Update, bindparam, exists, select, update
+from sqlalchemy import Connection, Select, Update, bindparam, exists, func, select, update
 
 from foldwise.contracts.problems import Problem
 from foldwise.store.columns import Clock, now
@@ -25,6 +25,7 @@ class Lease:
 @dataclass(frozen=True)
 class Claim:
     lease: Lease
+    project: str
     bounds: tuple[int, ...] | None
     """None if the work is to summarise the job."""
     job_seconds: float
@@ -36,12 +37,15 @@ class LeaseLost(Exception):
 
 
 def _take(line: Select[Any]) -> Update:
-    first = line.order_by(shards.c.turn_at, shards.c.id).limit(1)
+    """Each project has its own line. Takes the head of the next one that is not empty."""
+    head = line.order_by(shards.c.project, shards.c.turn_at, shards.c.id).limit(1)
+    head = head.with_for_update(skip_locked=True)
+    onward = head.where(shards.c.project > bindparam("after"))
     return (
         update(shards)
-        .where(shards.c.id == first.with_for_update(skip_locked=True).scalar_subquery())
+        .where(shards.c.id == func.coalesce(onward.scalar_subquery(), head.scalar_subquery()))
         .values(state="running", lease=bindparam("token"), due_at=Clock() + bindparam("seconds"))
-        .returning(shards.c.id, shards.c.job_id, *(shards.c[name] for name in BOUNDS))
+        .returning(shards.c.id, shards.c.job_id, shards.c.project, *shards.c[BOUNDS])
     )
 
 
@@ -79,18 +83,23 @@ def new_token() -> str:
     return secrets.token_hex(8)
 
 
-def claim(connection: Connection, seconds: float, fresh_only: bool = False) -> Claim | None:
-    """The shard whose turn it is; with `fresh_only`, of a job that has barely been served."""
+def claim(
+    connection: Connection, seconds: float, fresh_only: bool = False, after: str = ""
+) -> Claim | None:
+    """The shard whose turn it is; with `fresh_only`, of a job that has barely been served.
+
+    `after` is the project that the caller served last, so that projects take turns.
+    """
     token = new_token()
     take = _TAKE_FRESH if fresh_only else _TAKE_ANY
-    shard = connection.execute(take, {"token": token, "seconds": seconds}).first()
+    shard = connection.execute(take, {"token": token, "seconds": seconds, "after": after}).first()
     if shard is None:
         return None
     job = connection.execute(_JOB, {"job": shard.job_id}).one()
     if job.status == "queued":
         connection.execute(_START_JOB, {"job": shard.job_id, "started_at": now()})
     bounds = None if shard.first_round is None else tuple(getattr(shard, name) for name in BOUNDS)
-    return Claim(Lease(shard.job_id, shard.id, token), bounds, job.seconds)
+    return Claim(Lease(shard.job_id, shard.id, token), shard.project, bounds, job.seconds)
 
 
 def fresh_job_waits(connection: Connection) -> bool:
@@ -107,7 +116,7 @@ def release(connection: Connection, lease: Lease) -> None:
 
 
 def postpone(connection: Connection, lease: Lease, seconds: float, waiting_for: str) -> None:
-    """Send the job to the back of the line, so that its retries hold up no job that can run."""
+    """Send the job to the back of its line, so that its retries hold up no job that can run."""
     if _release(connection, lease, failed=0) is None:
         return
     waiting = update(shards).where(shards.c.job_id == lease.job_id, shards.c.state == "ready")

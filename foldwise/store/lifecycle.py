@@ -13,7 +13,7 @@ from foldwise.contracts.jobs import Status
 from foldwise.contracts.problems import Problem
 from foldwise.contracts.requests import AnyRequest
 from foldwise.store import blobs, endings
-from foldwise.store.columns import Clock, now
+from foldwise.store.columns import Clock, now, time_of
 from foldwise.store.database import after_commit
 from foldwise.store.handle import Store
 from foldwise.store.schema import (
@@ -64,7 +64,7 @@ def enqueue(
     spans: Sequence[Span],
 ) -> None:
     """Add a job, given its resolved request. Workers are woken once the transaction commits."""
-    created_at = now()
+    created_at = time_of(job_id)
     row = {
         "id": job_id,
         "project": project,
@@ -83,7 +83,9 @@ def enqueue(
         connection.execute(
             insert(deliveries), {"job_id": job_id, "url": request.webhook, "attempts": 0}
         )
-    rows = [{"job_id": job_id, **bounds(span)} for span in spans or _ONLY_SUMMARY]
+    rows = [
+        {"job_id": job_id, "project": project, **bounds(span)} for span in spans or _ONLY_SUMMARY
+    ]
     connection.execute(_ADD_SHARDS, rows)
     after_commit(connection, lambda: store.wakeups.send(len(rows)))
 

@@ -4,9 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Row, Select, Table, literal, select, tuple_
-
-from foldwise.contracts.problems import UnknownId
+from sqlalchemy import ColumnElement, Connection, Row, Select, literal, tuple_
 
 
 @dataclass(frozen=True)
@@ -35,17 +33,3 @@ def page_rows(
     ordered = query.order_by(*(column.desc() if descending else column for column in order))
     rows = connection.execute(ordered.limit(limit + 1)).all()
     return rows[:limit], len(rows) > limit
-
-
-def place_in_time(
-    connection: Connection, table: Table, time: str, project: str, last_id: str | None
-) -> Sequence[Any] | None:
-    """The time and id of the row that ended the page before."""
-    if last_id is None:
-        return None
-    own = select(table.c[time], table.c.id).where(table.c.id == last_id, table.c.project == project)
-    if place := connection.execute(own).first():
-        return tuple(place)
-    raise UnknownId(
-        "/starting_after", f"{last_id!r} is not in this list. It may have been deleted."
-    )

@@ -44,7 +44,7 @@ _ADVANCE = (
     )
     .returning(jobs.c.seconds)
 )
-_FINISH_SHARD = HELD.values(state="done", lease=None).returning(shards.c.turn_at)
+_FINISH_SHARD = HELD.values(state="done", lease=None).returning(shards.c.project, shards.c.turn_at)
 _ADD_REST = insert(shards).values(state="ready", due_at=0, failures=0)
 _YIELD = (
     update(shards)
@@ -70,12 +70,13 @@ def commit_shard(
     job = {"job": lease.job_id}
     spent = connection.scalar(_ADVANCE, job | {"units": outcome.units, "spent": outcome.seconds})
     finished = fence(lease) | bounds(outcome.done) | {"blob_id": payload.id}
-    turn_at = connection.scalar(_FINISH_SHARD, finished)
-    if spent is None or turn_at is None:
+    place = connection.execute(_FINISH_SHARD, finished).first()
+    if spent is None or place is None:
         raise LeaseLost
     keep(connection, payload)
+    owner = {"job_id": lease.job_id, "project": place.project}
     if outcome.rest:
-        rest = [{"job_id": lease.job_id, "turn_at": turn_at} | bounds(s) for s in outcome.rest]
+        rest = [owner | {"turn_at": place.turn_at} | bounds(span) for span in outcome.rest]
         connection.execute(_ADD_REST, rest)
     # Once for each stretch of computing, since a large grid has a thousand shards to move.
     if spent // FRESH_SECONDS > (spent - outcome.seconds) // FRESH_SECONDS:
@@ -83,9 +84,9 @@ def commit_shard(
     if connection.scalar(_UNFINISHED, job) is not None:
         return None
     token = new_token()
-    summary = {"job_id": lease.job_id, "lease": token, "seconds": lease_seconds}
+    summary = owner | {"lease": token, "seconds": lease_seconds}
     shard_id = connection.execute(_ADD_SUMMARY, summary).scalar_one()
-    return Claim(Lease(lease.job_id, shard_id, token), None, spent)
+    return Claim(Lease(lease.job_id, shard_id, token), place.project, None, spent)
 
 
 _PAYLOADS = (

@@ -168,20 +168,21 @@ shards = Table(
     metadata,
     Column("id", BigInteger().with_variant(Integer, "sqlite"), primary_key=True),
     _job_id(),
+    Column("project", Word, nullable=False),
     Column("state", Word, nullable=False),
     # All four are null in the last shard of a job, which summarises the others.
     Column("first_candidate", Integer),
     Column("last_candidate", Integer),
     Column("first_round", Integer),
     Column("last_round", Integer),
-    # Its place in the line.
+    # Its place in its project's line.
     Column("turn_at", Double, nullable=False),
     # While ready: when it may be claimed. While running: when its lease ends.
     Column("due_at", Double, nullable=False),
     Column("lease", Word),
     Column("failures", Integer, nullable=False),
     Column("blob_id", Word),
-    Index("shards_in_line", "state", "turn_at", "id"),
+    Index("shards_in_line", "state", "project", "turn_at", "id"),
     Index("shards_by_job", "job_id", "state"),
 )
 

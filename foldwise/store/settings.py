@@ -1,8 +1,10 @@
 """Every setting. Each is read from the environment as `FOLDWISE_` and its name in capitals."""
 
 import re
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Annotated, Literal, Self
+from urllib.parse import urlsplit
 
 from pydantic import (
     BeforeValidator,
@@ -11,6 +13,7 @@ from pydantic import (
     PositiveInt,
     SecretStr,
     ValidationError,
+    field_validator,
     model_validator,
 )
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
@@ -29,6 +32,15 @@ def _split_at_commas(value: object) -> object:
     if isinstance(value, str):
         return [item.strip() for item in value.split(",") if item.strip()]
     return value
+
+
+def _is_unambiguous(url: str) -> bool:
+    """Otherwise part of the password is taken for the host or the port, and shown in errors."""
+    try:
+        parts = urlsplit(url)
+        return parts.port != 0 and parts.netloc.count("@") <= 1
+    except ValueError:
+        return False
 
 
 CommaList = Annotated[tuple[str, ...], NoDecode, BeforeValidator(_split_at_commas)]
@@ -91,7 +103,30 @@ class Settings(BaseSettings, Limits):
             url = getattr(self, name)
             if url and not url.get_secret_value().startswith(starts):
                 raise BadSetting(f"FOLDWISE_{name.upper()} must start with {' or '.join(starts)}")
+            if url and not _is_unambiguous(url.get_secret_value()):
+                raise BadSetting(
+                    f"FOLDWISE_{name.upper()} cannot be read. Its port must be a number, and "
+                    "@ / ? # in a password must be written as %40 %2F %3F %23."
+                )
         return self
+
+    @model_validator(mode="after")
+    def _storage_is_supported(self) -> Self:
+        scheme, is_url, _ = (self.storage_url or "").partition("://")
+        if is_url and scheme not in ("file", "s3"):
+            raise BadSetting(
+                f"FOLDWISE_STORAGE_URL starts with {scheme}://. Give a folder, or s3://bucket/prefix."
+            )
+        if is_url and scheme == "s3" and not find_spec("s3fs"):
+            raise BadSetting(
+                "FOLDWISE_STORAGE_URL names a bucket. Run `pip install 'foldwise[s3]'`."
+            )
+        return self
+
+    @field_validator("cors_origins")
+    @classmethod
+    def _as_browsers_send_them(cls, origins: tuple[str, ...]) -> tuple[str, ...]:
+        return tuple(origin.lower().rstrip("/") for origin in origins)
 
     @property
     def limits(self) -> Limits:

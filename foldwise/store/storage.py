@@ -15,7 +15,8 @@ from foldwise.store.settings import Settings
 
 # A file that was used this lately may be about to be opened, or still be downloading.
 _CACHE_GRACE_SECONDS = 600
-_S3_OPTIONS = {"connect_timeout": 3, "read_timeout": 30, "retries": {"max_attempts": 1}}
+# s3fs makes five attempts of its own at each call, so botocore makes no more.
+_S3_OPTIONS = {"connect_timeout": 3, "read_timeout": 30, "retries": {"total_max_attempts": 1}}
 
 
 class StorageFailing(Unavailable):
@@ -45,8 +46,7 @@ class Storage:
 
         if self._folder:
             return fsspec.filesystem("file", auto_mkdir=True)
-        options = {"config_kwargs": _S3_OPTIONS} if self._root.startswith("s3://") else {}
-        return fsspec.url_to_fs(self._root, use_listings_cache=False, **options)[0]
+        return fsspec.filesystem("s3", use_listings_cache=False, config_kwargs=_S3_OPTIONS)
 
     def write(self, blob_id: str, source: BinaryIO) -> None:
         with _failing_as(StorageFailing), self._files.open(self._path(blob_id), "wb") as file:

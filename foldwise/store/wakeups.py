@@ -1,6 +1,8 @@
 """Telling idle workers that shards are ready. A wake-up carries nothing, and may be lost."""
 
+import os
 import queue
+import ssl
 import threading
 from contextlib import suppress
 from functools import cached_property
@@ -28,7 +30,11 @@ def celery_app(settings: Settings, socket_seconds: float) -> Any:
     from celery import Celery  # A gateway without a broker never loads it.
     from kombu import Queue
 
-    broker = settings.broker_url.get_secret_value() if settings.broker_url else "memory://"
+    # Celery prefers these to its arguments, so another application's would redirect us.
+    for name in [name for name in os.environ if name.startswith("CELERY_")]:
+        del os.environ[name]
+    assert settings.broker_url
+    broker = settings.broker_url.get_secret_value()
     app = Celery("foldwise", broker=broker, set_as_current=False, fixups=[])
     app.conf.update(
         task_default_queue=QUEUE,
@@ -42,6 +48,9 @@ def celery_app(settings: Settings, socket_seconds: float) -> Any:
             "max_retries": 0,
         },
     )
+    if broker.startswith("rediss://"):
+        # Left to itself, kombu accepts any certificate. Options in the URL replace these.
+        app.conf.broker_use_ssl = {"ssl_cert_reqs": ssl.CERT_REQUIRED}
     return app
 
 

@@ -1,9 +1,12 @@
-"""Where completion webhooks may go."""
+"""Where completion webhooks may go, and the secrets that sign them."""
+
+import base64
+import hmac
 
 import httpx
 
 from foldwise.contracts.problems import Invalid
-from foldwise.store.settings import Settings
+from foldwise.store.settings import BadSetting, Settings
 
 _DEFAULT_PORTS = {"http": 80, "https": 443}
 
@@ -29,3 +32,13 @@ def check_webhook(url: str, settings: Settings) -> None:
             f"This service does not call {host!r}. "
             "Ask its operator to add the host to FOLDWISE_WEBHOOK_HOSTS.",
         )
+
+
+def project_secret(project: str, settings: Settings) -> str:
+    """Verifies this project's calls alone, and tells nothing of another project's secret."""
+    if settings.webhook_secret is None:
+        raise BadSetting(
+            "FOLDWISE_WEBHOOK_SECRET is not set. Run this with the service's settings."
+        )
+    own = settings.webhook_secret.get_secret_value().encode()
+    return "whsec_" + base64.b64encode(hmac.digest(own, project.encode(), "sha256")).decode()

@@ -125,6 +125,15 @@ def test_jobs_are_filtered_and_paged(idle):
         assert one_by_one(http, filters) == expected, filters
 
 
+def test_old_jobs_can_be_deleted_page_by_page(idle):
+    made, deleted = [submit(idle.http)["id"] for _ in range(3)], []
+    query = {"until": "2999-01-01", "limit": 1}
+    while page := ids(listed(idle.http, "/v1/jobs", **query)):
+        idle.http.delete(f"/v1/jobs/{page[0]}")
+        deleted, query = deleted + page, query | {"starting_after": page[0]}
+    assert deleted == made[::-1]
+
+
 def one_by_one(http, filters):
     seen, has_more = [], True
     while has_more:

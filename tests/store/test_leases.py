@@ -156,6 +156,16 @@ def test_small_jobs_keep_their_order(store):
     assert [claim(store).lease.job_id for _ in range(2)] == [first, second]
 
 
+def test_projects_take_turns_whatever_their_backlogs(store):
+    backlog = [add_job(store, 1, "busy") for _ in range(4)]
+    early, late = add_job(store, 1, "a newcomer"), add_job(store, 2, "the last")
+    served, last = [], "busy"
+    while claimed := claim(store, after=last):
+        served.append(claimed.lease.job_id)
+        last = claimed.project
+    assert served == [late, early, backlog[0], late, *backlog[1:]]
+
+
 def test_a_big_job_lets_newcomers_pass_but_only_for_a_while(store, monkeypatch):
     monkeypatch.setattr(results, "MAX_YIELD_SECONDS", 0.6)
     big = add_job(store, 5)

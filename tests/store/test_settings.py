@@ -18,7 +18,7 @@ def _no_settings_of_the_caller(monkeypatch):
 
 def test_settings_come_from_the_environment(monkeypatch):
     monkeypatch.setenv("FOLDWISE_MAX_ROWS", "7")
-    monkeypatch.setenv("FOLDWISE_CORS_ORIGINS", "https://a.example, https://b.example")
+    monkeypatch.setenv("FOLDWISE_CORS_ORIGINS", "https://a.example, https://B.example/")
     monkeypatch.setenv("FOLDWISE_BROKER_URL", "")
     settings = read_settings()
     assert settings.limits.max_rows == 7
@@ -32,6 +32,10 @@ def test_settings_come_from_the_environment(monkeypatch):
         ("FOLDWISE_LEASE_SECONDS", "soon", "FOLDWISE_LEASE_SECONDS is 'soon'"),
         ("FOLDWISE_DATABASE_URL", "mysql://me:hunter2@db/x", "must start with postgresql://"),
         ("FOLDWISE_BROKER_URL", "amqp://me:hunter2@queue", "must start with redis://"),
+        ("FOLDWISE_DATABASE_URL", "postgresql://me:a@hunter2@db/x", "%40"),
+        ("FOLDWISE_DATABASE_URL", "postgresql://me:hunter2@db:port/x", "must be a number"),
+        ("FOLDWISE_BROKER_URL", "redis://:hunter2/a@queue", "%2F"),
+        ("FOLDWISE_STORAGE_URL", "memory://blobs", "Give a folder, or s3://"),
         ("FOLDWISE_WEBHOOK_HOSTS", "hooks.example", "FOLDWISE_WEBHOOK_SECRET must be"),
     ],
 )
@@ -40,6 +44,13 @@ def test_a_bad_setting_is_named_and_no_password_is_shown(monkeypatch, name, valu
     with pytest.raises(BadSetting, match=message) as raised:
         read_settings()
     assert "hunter2" not in str(raised.value)
+
+
+def test_a_bucket_needs_the_extra(monkeypatch):
+    monkeypatch.setenv("FOLDWISE_STORAGE_URL", "s3://bucket")
+    monkeypatch.setattr("foldwise.store.settings.find_spec", lambda name: None)
+    with pytest.raises(BadSetting, match=r"foldwise\[s3\]"):
+        read_settings()
 
 
 def test_the_operations_page_lists_every_setting():

@@ -5,8 +5,10 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from types import SimpleNamespace
 
 import pytest
-from standardwebhooks import Webhook
+from standardwebhooks import Webhook, WebhookVerificationError
+from typer.testing import CliRunner
 
+from foldwise.cli import app
 from tests.support.deployments import Embedded
 from tests.support.servers import eventually
 from tests.support.workloads import endless_fit, folds, run, submit, upload
@@ -78,6 +80,20 @@ def test_the_end_of_a_job_is_delivered_signed(service, listed):
     assert SECRET not in service.log.read_text()
 
 
+def test_a_projects_secret_verifies_its_own_calls_and_no_others(service, listed):
+    def receiver_of(project):
+        command = ["keys", "webhook-secret", "--project", project]
+        printed = CliRunner().invoke(app, command, env={"FOLDWISE_WEBHOOK_SECRET": SECRET}).stdout
+        return Webhook(printed.strip())
+
+    job_id = submit(service.http, folds(service.dataset, webhook=listed.url))
+    service.wait_for_event("webhook", job_id=job_id, outcome="204")
+    [call] = listed.calls
+    assert receiver_of("default").verify(call.body, call.headers)["data"]["id"] == job_id
+    with pytest.raises(WebhookVerificationError):
+        receiver_of("another").verify(call.body, call.headers)
+
+
 def test_a_cancelled_job_is_delivered_too(service, listed):
     job_id = submit(service.http, endless_fit(service.dataset) | {"webhook": listed.url})
     service.http.post(f"/v1/jobs/{job_id}/cancel")
@@ -104,7 +120,7 @@ def test_a_failed_delivery_is_retried_with_backoff_across_a_restart(service, lis
     service.wait_for_event("webhook", job_id=job_id, attempt=3)
     service.worker.kill()
     listed.status = 200
-    service.start()
+    service.launch("worker", "--workers", 1)
     service.wait_for_event("webhook", job_id=job_id, outcome="200", retry=False)
 
     first, second, third, *_, last = listed.calls

@@ -40,14 +40,18 @@ class Runner:
         self._supervisor = supervisor
         self._fresh_only = fresh_only
         self._studies = Studies(store)
+        self._last_project = ""
 
     def run_next(self) -> bool:
         """False if no shard was ready."""
         with self._store.database.write(durable=False) as connection:
-            claim = leases.claim(connection, self._settings.lease_seconds, self._fresh_only)
+            claim = leases.claim(
+                connection, self._settings.lease_seconds, self._fresh_only, self._last_project
+            )
         if claim is None:
             self._studies.clear_if_unused()
             return False
+        self._last_project = claim.project
         while claim:
             with self._holding(claim):
                 claim = self._attempt(claim)

@@ -13,7 +13,7 @@ from foldwise.contracts.problems import Invalid
 from foldwise.store.columns import Clock, now
 from foldwise.store.handle import Store
 from foldwise.store.schema import deliveries, jobs
-from foldwise.store.webhooks import check_webhook
+from foldwise.store.webhooks import check_webhook, project_secret
 
 MAX_ATTEMPTS = 12
 _MAX_DELAY_SECONDS = 6 * 3600
@@ -71,11 +71,12 @@ class Courier:
 
     async def _post(self, client: httpx.AsyncClient, call: Row[Any]) -> httpx.Response:
         message_id, sent_at, body = f"msg_{call.id.removeprefix('job_')}", now(), _body(call)
+        signers = self._signer, Webhook(project_secret(call.project, self._store.settings))
         headers = {
             "content-type": "application/json",
             "webhook-id": message_id,
             "webhook-timestamp": str(int(sent_at.timestamp())),
-            "webhook-signature": self._signer.sign(message_id, sent_at, body),
+            "webhook-signature": " ".join(each.sign(message_id, sent_at, body) for each in signers),
         }
         # Streamed, so that the reply's body is never read, however long it is.
         async with client.stream("POST", call.url, content=body, headers=headers) as reply:

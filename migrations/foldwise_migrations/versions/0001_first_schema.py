@@ -156,6 +156,7 @@ def upgrade() -> None:
         "shards",
         sa.Column("id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
         sa.Column("job_id", WORD, nullable=False),
+        sa.Column("project", WORD, nullable=False),
         sa.Column("state", WORD, nullable=False),
         sa.Column("first_candidate", sa.Integer(), nullable=True),
         sa.Column("last_candidate", sa.Integer(), nullable=True),
@@ -172,7 +173,7 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("id", name="shards_pk"),
     )
     op.create_index("shards_by_job", "shards", ["job_id", "state"])
-    op.create_index("shards_in_line", "shards", ["state", "turn_at", "id"])
+    op.create_index("shards_in_line", "shards", ["state", "project", "turn_at", "id"])
     op.create_table(
         "tags",
         sa.Column("job_id", WORD, nullable=False),
