@@ -24,7 +24,8 @@ async def create_dataset(caller: Caller, upload: Upload, idempotency_key: str | 
     options = read_options(upload.fields, caller.gateway.limits)
     attempt = None
     if idempotency_key is not None:
-        body = f"{upload.sha256} {options.model_dump_json()} {upload.name}"
+        # Without the unset options, so that a key still holds after an upgrade adds one.
+        body = f"{upload.sha256} {options.model_dump_json(exclude_unset=True)} {upload.name}"
         digest = hashlib.sha256(body.encode()).hexdigest()
         attempt = Attempt(caller.project, "dataset", idempotency_key, digest)
         if earlier := await caller.gateway.read(idempotency.made_earlier, attempt):
@@ -61,7 +62,7 @@ async def delete_dataset(caller: Caller, dataset_id: str) -> None:
 
 async def remove_discarded_files(caller: Caller) -> None:
     with suppress(Unavailable):  # The workers sweep too.
-        await caller.gateway.run(caller.gateway.store.blobs.sweep)
+        await caller.gateway.reach_storage(caller.gateway.store.blobs.sweep)
 
 
 def new_dataset(profile: Profile, name: str, sha256: str) -> Dataset:

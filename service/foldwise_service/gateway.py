@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Concatenate, ParamSpec, TypeVar
 
-from anyio import CapacityLimiter, to_thread
+from anyio import CapacityLimiter, move_on_after, to_thread
 from sqlalchemy import Connection
 from starlette.requests import HTTPConnection
 from structlog.contextvars import bind_contextvars
@@ -16,6 +16,7 @@ from foldwise.store.handle import open_store
 from foldwise.store.jobs import find_jobs
 from foldwise.store.keys import find_access
 from foldwise.store.settings import Settings
+from foldwise.store.storage import StorageFailing
 from foldwise_service.lookups import Lookup
 from foldwise_service.table_cache import TableCache
 from foldwise_service.waiting import Waiters
@@ -24,6 +25,8 @@ Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
 
 LARGE_INPUT_BYTES = 2**20
+STORAGE_PATIENCE_SECONDS = 3.0
+"""s3fs retries a silent bucket for minutes."""
 
 
 class Gateway:
@@ -38,12 +41,21 @@ class Gateway:
         self.jobs = Lookup(self.store.database, find_jobs)
         # Apart, so that neither lists nor submissions can crowd the other out.
         self._threads = CapacityLimiter(8)
+        self._storage_calls = CapacityLimiter(8)
         self._small_inputs = CapacityLimiter(8)
         self._large_inputs = CapacityLimiter(max(2, (os.cpu_count() or 1) // 2))
 
     async def run(self, work: Callable[[], Result]) -> Result:
         """Do brief work with the store in a thread."""
         return await to_thread.run_sync(work, limiter=self._threads)
+
+    async def reach_storage(self, work: Callable[[], Result]) -> Result:
+        """A brief call to blob storage. If that is silent, the call goes on but no caller waits."""
+        with move_on_after(STORAGE_PATIENCE_SECONDS):
+            return await to_thread.run_sync(
+                work, limiter=self._storage_calls, abandon_on_cancel=True
+            )
+        raise StorageFailing
 
     async def read(
         self,

@@ -88,7 +88,7 @@ async def stream_rows(caller: Caller, job: StoredJob, export: exports.Export) ->
         raise NotFound(f"{job.id} has no results per row. See its report.")
     blobs = caller.gateway.store.blobs
     try:
-        stream = await caller.gateway.run(partial(blobs.open, job.rows_blob_id))
+        stream = await caller.gateway.reach_storage(partial(blobs.open, job.rows_blob_id))
     except MissingBlob:
         await find_job(caller, job.id)  # A 404, if the job was deleted meanwhile.
         raise

@@ -1,5 +1,8 @@
 import json
+import shutil
 import signal
+import subprocess
+import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 
@@ -8,11 +11,22 @@ import pyarrow as pa
 from prometheus_client.parser import text_string_to_metric_families
 
 from foldwise.store.datasets import find_dataset
+from foldwise_service import gateway as gateway_module
 from foldwise_service import jobs, lookups
 from foldwise_service.table_cache import TableCache
-from tests.service.calls import SCORING, WAIT, listed, post_file, problem, run, submit, upload
+from tests.service.calls import (
+    FITTING,
+    SCORING,
+    WAIT,
+    listed,
+    post_file,
+    problem,
+    run,
+    submit,
+    upload,
+)
 from tests.service.idle import IdleGateway
-from tests.support.servers import PostgreSQL, eventually
+from tests.support.servers import PostgreSQL, eventually, program
 
 
 def samples(http):
@@ -122,6 +136,34 @@ def test_failing_storage_gives_a_503_and_no_dataset(tmp_path):
         problem(post_file(gateway.http), 503)
         problem(gateway.http.get("/readyz"), 503)
         assert listed(gateway.http, "/v1/datasets") == []
+
+
+def test_silent_storage_holds_up_no_check_deletion_or_list(tmp_path, monkeypatch):
+    monkeypatch.setattr(gateway_module, "STORAGE_PATIENCE_SECONDS", 0.2)
+    thawed = threading.Event()
+    with IdleGateway(tmp_path, small_blob_bytes=0) as gateway, ThreadPoolExecutor(10) as pool:
+        http, dataset = gateway.http, upload(gateway.http)
+        for call in ("check", "remove"):
+            storage = gateway.app.state.gateway.store.blobs.storage
+            monkeypatch.setattr(storage, call, lambda *_: thawed.wait(30))
+        for reply in pool.map(http.get, ["/readyz"] * 10):
+            problem(reply, 503)
+        assert http.delete(f"/v1/datasets/{dataset}", timeout=10).status_code == 204
+        assert listed(http, "/v1/datasets") == []
+        thawed.set()
+
+
+def test_a_backup_is_restored_as_the_manual_says(tmp_path, postgresql):
+    old, new, dump = postgresql.new_database(), postgresql.new_database(), tmp_path / "dump"
+    with IdleGateway(tmp_path / "old", database_url=old, small_blob_bytes=0) as gateway:
+        key, request = gateway.key, FITTING | {"dataset": upload(gateway.http)}
+        job = submit(gateway.http, request)
+    subprocess.run([program("pg_dump"), "--format=custom", f"--file={dump}", old], check=True)
+    subprocess.run([program("pg_restore"), f"--dbname={new}", dump], check=True)
+    shutil.copytree(tmp_path / "old/home/blobs", tmp_path / "new/home/blobs")
+    with IdleGateway(tmp_path / "new", database_url=new) as gateway:
+        assert gateway.client(key).get(f"/v1/jobs/{job['id']}").json() == job
+        assert submit(gateway.client(key), request)["request"]["features"] == ["x"]
 
 
 def test_the_table_cache_keeps_only_the_latest_columns(tmp_path):

@@ -38,6 +38,7 @@ async def get_readiness(request: Request) -> Readiness:
     """Whether the database and the storage answer, so that jobs can be accepted."""
     gateway = gateway_of(request)
     await _check_database(gateway)
+    await gateway.reach_storage(gateway.store.blobs.storage.check)
     return await gateway.run(partial(_readiness, gateway.store))
 
 
@@ -69,7 +70,6 @@ async def _check_database(gateway: Gateway) -> None:
 
 
 def _readiness(store: Store) -> Readiness:
-    store.blobs.storage.check()
     with store.database.read() as connection:
         workers = live_workers(connection)
     if store.settings.broker_url is None:
