@@ -59,7 +59,7 @@ def cv(
     test: TestFile = None,
 ) -> None:
     """Cross-validate: how will a model do on new rows?"""
-    fields = {"resampling": resampling(splits, question), "slices": slices, "test_dataset": test}
+    fields = {"resampling": resampling(splits), "slices": slices, "test_dataset": test}
     _run(_fitting("cross_validation", question, models, features, fields), reading, service, output)
 
 
@@ -74,7 +74,7 @@ def bootstrap(
     rounds: Annotated[int | None, analysis("Bootstrap samples. 200 by default.")] = None,
 ) -> None:
     """The same, by refitting on bootstrap samples: out-of-bag, .632+ and optimism."""
-    fields = {"resampling": given({"scheme": "bootstrap", "rounds": rounds})}
+    fields = {"resampling": given({"rounds": rounds})}
     _run(_fitting("bootstrap", question, models, features, fields), reading, service, output)
 
 
@@ -117,7 +117,7 @@ def curve(
 ) -> None:
     """Learning curve: will more data help?"""
     fields = {
-        "resampling": resampling(splits, question),
+        "resampling": resampling(splits),
         "train_sizes": train_sizes,
         "goal": goal,
         "test_dataset": test,
@@ -138,7 +138,7 @@ def select(
     test: TestFile = None,
 ) -> None:
     """Which candidate is best, and what is its honest score?"""
-    fields = {"resampling": resampling(splits, question), "method": method, "test_dataset": test}
+    fields = {"resampling": resampling(splits), "method": method, "test_dataset": test}
     _run(_fitting("selection", question, models, features, fields), reading, service, output)
 
 
@@ -154,7 +154,7 @@ def permute(
     permutations: Annotated[int | None, analysis("999 by default.")] = None,
 ) -> None:
     """Permutation test: is there any signal?"""
-    fields = {"resampling": resampling(splits, question), "permutations": permutations}
+    fields = {"resampling": resampling(splits), "permutations": permutations}
     _run(_fitting("permutation_test", question, models, features, fields), reading, service, output)
 
 

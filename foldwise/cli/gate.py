@@ -18,7 +18,7 @@ from foldwise.cli.options import (
     Texts,
     analysis,
 )
-from foldwise.cli.requests import build_request, json_or_text, pairs, resampling
+from foldwise.cli.requests import build_request, given, json_or_text, pairs, resampling
 
 if TYPE_CHECKING:
     from foldwise.contracts.estimates import Comparison
@@ -34,6 +34,8 @@ app = typer.Typer()
 class Decision:
     status: int
     grounds: list["Comparison"]
+    doubt: str = ""
+    """Why it is not proven, where no comparison is the cause."""
 
 
 @command(app, PANEL)
@@ -63,6 +65,8 @@ def gate(
     from foldwise.cli.output import remark
     from foldwise.cli.running import run_and_show
 
+    if not fit and (resampling(splits) or given(asdict(features))):
+        raise typer.BadParameter("Features and splits are for models to fit. Add --fit.")
     tolerated = {name: json_or_text(text) for name, text in pairs(margins, "--margin").items()}
     named = list(dict.fromkeys([*(question.metrics or ()), *tolerated]))
     fields = asdict(features) | {
@@ -70,7 +74,7 @@ def gate(
         "models": [_model("champion", champion, fit), _model("challenger", challenger, fit)],
         "metrics": named,
         "compare": {"baseline": "champion", "margins": tolerated},
-        "resampling": resampling(splits, question),
+        "resampling": resampling(splits),
         "slices": slices,
     }
     request = build_request(question, fields)
@@ -78,7 +82,7 @@ def gate(
     metrics = report.provenance.request.metrics or []
     decision = decide(report, metrics if "metrics" in request else metrics[:1], require)
     style = "bold green" if decision.status == PASSED else "bold red"
-    grounds = "; ".join(map(_describe, decision.grounds)) or "a metric has no comparison"
+    grounds = decision.doubt or "; ".join(map(_describe, decision.grounds))
     remark(f"{HEADINGS[decision.status]}: {grounds}.", style)
     raise typer.Exit(decision.status)
 
@@ -97,8 +101,13 @@ def decide(report: "Report", metrics: list[str], require: Requirement) -> Decisi
     if worse:
         return Decision(WORSE, worse)
     unproven = [each for each in overall if each.verdict not in ("better", require)]
-    if unproven or not overall or {each.metric for each in overall} != set(metrics):
+    if unproven:
         return Decision(UNPROVEN, unproven)
+    if not overall or {each.metric for each in overall} != set(metrics):
+        return Decision(UNPROVEN, [], "a metric has no comparison")
+    # Otherwise a challenger could pass by giving no answer on the hard rows.
+    if any(finding.code == "missing_prediction" for finding in report.findings):
+        return Decision(UNPROVEN, [], "some rows have no prediction. Fill the gaps, or remove them")
     return Decision(PASSED, overall)
 
 

@@ -132,8 +132,15 @@ class Features:
 @dataclass(frozen=True)
 class Splits:
     scheme: Annotated[
-        str | None, analysis("kfold, holdout, leave_one_out or forward. Chosen to suit by default.")
+        str | None,
+        analysis("kfold, holdout, leave_one_out, forward or predefined."),
     ] = None
     folds: Annotated[int | None, analysis("The number of folds.")] = None
     repeats: Annotated[int | None, analysis("How often to split anew.")] = None
     test_fraction: Annotated[float | None, analysis("The share of rows to hold out.")] = None
+    gap: Annotated[int | None, analysis("With --time: times to skip before each test period.")] = (
+        None
+    )
+    column: Annotated[
+        str | None, analysis("Holds each row's fold.", "--fold-column", metavar="COLUMN")
+    ] = None

@@ -21,7 +21,8 @@ def show(drawing: RenderableType) -> None:
         console = Console()
         console.print(drawing, width=min(console.width, PLAIN_WIDTH + 20))
     else:
-        print(plain(drawing))
+        # Flushed, so that what follows on standard error comes after it in a shared log.
+        print(plain(drawing), flush=True)
 
 
 def remark(text: str, style: str = "") -> None:
@@ -35,7 +36,7 @@ def complain(lines: Iterable[str]) -> None:
 
 def show_json(value: Any) -> None:
     # As ASCII, so that no character of a user's text reaches the terminal as a control.
-    print(json.dumps(to_jsonable_python(value), indent=2))
+    print(json.dumps(to_jsonable_python(value), indent=2), flush=True)
 
 
 def show_report(client: Client, report: Report, output: Output) -> None:

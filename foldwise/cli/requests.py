@@ -9,6 +9,14 @@ import typer
 
 from foldwise.cli.options import Question, Reading, Splits
 
+SCHEME_OF_FIELD = {
+    "test_fraction": "holdout",
+    "gap": "forward",
+    "column": "predefined",
+    "rounds": "bootstrap",
+}
+SCHEME_OF_KIND = {"decomposition": "disjoint", "bootstrap": "bootstrap"}
+
 
 def given(fields: Mapping[str, Any]) -> dict[str, Any]:
     """Without the options that were left out, so that the service chooses."""
@@ -33,11 +41,9 @@ def reading_options(reading: Reading) -> dict[str, Any]:
     return given(asdict(reading) | {"types": pairs(reading.types, "--types")})
 
 
-def resampling(splits: Splits, question: Question) -> dict[str, Any]:
-    """The scheme may go unsaid, where the other options imply it."""
-    fields = given(asdict(splits))
-    implied = "forward" if question.time else "kfold"
-    return fields and {"scheme": "holdout" if "test_fraction" in fields else implied} | fields
+def resampling(splits: Splits) -> dict[str, Any]:
+    """The scheme may go unsaid: `build_request` takes it from the other fields."""
+    return given(asdict(splits))
 
 
 def build_request(question: Question, fields: Mapping[str, Any]) -> dict[str, Any]:
@@ -55,7 +61,17 @@ def build_request(question: Question, fields: Mapping[str, Any]) -> dict[str, An
     request = given(shared | dict(fields))
     for path, text in pairs(question.settings, "--set").items():
         _assign(request, path, json_or_text(text))
+    if isinstance(request.get("resampling"), dict):
+        request["resampling"].setdefault("scheme", _implied_scheme(request))
     return request
+
+
+def _implied_scheme(request: Mapping[str, Any]) -> str:
+    for field, scheme in SCHEME_OF_FIELD.items():
+        if field in request["resampling"]:
+            return scheme
+    usual = "forward" if "time" in request else "kfold"
+    return SCHEME_OF_KIND.get(str(request["kind"]), usual)
 
 
 def _assign(request: dict[str, Any], path: str, value: Any) -> None:

@@ -33,7 +33,9 @@ def run_and_show(
     if output.html and not os.access(output.html.parent, os.W_OK):
         raise ClientError(f"--html: {output.html.parent} is not a folder that can be written to.")
     with connect_or_start(service) as client:
-        datasets = {field: client.upload(path, **options) for field, path in files.items()}
+        datasets = {
+            field: client.upload(path, reuse=True, **options) for field, path in files.items()
+        }
         for dataset in datasets.values():
             show_reading_findings(dataset)
         report = client.run(request | {field: each.id for field, each in datasets.items()})

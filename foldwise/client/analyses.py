@@ -77,20 +77,17 @@ class Client(Resources):
     ) -> Report:
         declared = declare_all(models, "prediction" if kind == "predictions" else "estimator")
         request = {"kind": kind, "target": target, "models": declared, **options}
-        for field, source in {
-            "dataset": table,
-            "test_dataset": options.get("test_dataset"),
-        }.items():
-            if source is not None:
-                request[field] = self._dataset_id(source)
+        request["dataset"] = self._dataset_id(table)
+        if options.get("test_dataset") is not None:
+            request["test_dataset"] = self._dataset_id(options["test_dataset"])
         return self.run(request)
 
     def _dataset_id(self, source: Source) -> str:
         if isinstance(source, Dataset):
             return source.id
-        return (
-            source if isinstance(source, str) and is_dataset_id(source) else self.upload(source).id
-        )
+        if isinstance(source, str) and is_dataset_id(source):
+            return source
+        return self.upload(source, reuse=True).id
 
 
 def is_dataset_id(text: str) -> bool:

@@ -8,7 +8,7 @@ class ClientError(Exception):
 
 
 class NotDeclarable(ClientError):
-    """Part of a model is code or state, which a request cannot carry."""
+    """Part of a model or a request is code or state, which JSON cannot carry."""
 
 
 class Unreachable(ClientError):

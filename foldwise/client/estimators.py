@@ -35,7 +35,7 @@ def declare(
     `grid` is keyed as `GridSearchCV` would key it for this object.
     """
     where = name or type(estimator).__name__
-    values = {key: _value(list(each), f"{where}.grid.{key}") for key, each in (grid or {}).items()}
+    values = {key: _grid_values(each, f"{where}.grid.{key}") for key, each in (grid or {}).items()}
     model = _estimator(estimator, where)
     if model["estimator"] == "Pipeline" and all("__" in key for key in values):
         model, values = _unrolled(model["params"]["steps"], values)
@@ -70,6 +70,12 @@ def _model(model: ModelLike, bare_field: str) -> dict[str, Any]:
     if isinstance(model, Mapping):
         return {field: _value(value, field) for field, value in model.items()}
     return declare(model)
+
+
+def _grid_values(values: Any, where: str) -> Any:
+    if isinstance(values, str | Mapping) or not isinstance(values, Iterable):
+        raise NotDeclarable(f"{where} is {values!r}. Give a list of the values to try.")
+    return _value(list(values), where)
 
 
 def _unrolled(

@@ -90,7 +90,7 @@ class PermutationTest(Fitting, total=False):
 
 
 class Filters(TypedDict, total=False):
-    dataset: str
+    dataset: str | Dataset
     metadata: Mapping[str, Scalar]
     since: datetime | str
     until: datetime | str

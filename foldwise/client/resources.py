@@ -1,32 +1,47 @@
 """Datasets, jobs and estimates: the API's routes as methods."""
 
+import hashlib
 import math
 import os
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
-from typing import TYPE_CHECKING, Any, Literal, Self, TypeVar, Unpack
+from typing import IO, TYPE_CHECKING, Any, Literal, Self, Unpack
 from urllib.parse import quote
 
 import httpx
-from pydantic_core import to_json, to_jsonable_python
+from pydantic_core import PydanticSerializationError, from_json, to_json
 
-from foldwise.client.connection import Connection
-from foldwise.client.errors import ClientError, JobCanceled, JobFailed, StillRunning
+from foldwise.client.connection import Connection, Reply
+from foldwise.client.errors import (
+    ClientError,
+    JobCanceled,
+    JobFailed,
+    NotDeclarable,
+    StillRunning,
+    Unreachable,
+)
 from foldwise.client.local import embedded_service
 from foldwise.client.options import EstimateFilters, JobFilters, Reading, Section
 from foldwise.client.progress import Watcher, watching
 from foldwise.client.report import Report, frame
 from foldwise.client.tables import Table, opened
-from foldwise.contracts.base import Output
 from foldwise.contracts.catalog import Catalog
 from foldwise.contracts.datasets import Dataset
-from foldwise.contracts.jobs import UNFINISHED, Job, JobEstimate, ListedJob, Validation
+from foldwise.contracts.jobs import (
+    UNFINISHED,
+    DatasetPage,
+    EstimatePage,
+    Job,
+    JobEstimate,
+    JobPage,
+    ListedJob,
+    Validation,
+)
 
 if TYPE_CHECKING:
     import pandas as pd
 
-Reply = TypeVar("Reply", bound=Output)
 JobLike = str | ListedJob | Report
 LONGEST_POLL_SECONDS = 30
 
@@ -75,49 +90,64 @@ class Resources:
     def close(self) -> None:
         self._connection.http.close()
 
-    def upload(self, table: Table, name: str | None = None, **options: Unpack[Reading]) -> Dataset:
-        """Store a table. `name` is its file name; the options settle how a file is read."""
+    def upload(
+        self,
+        table: Table,
+        name: str | None = None,
+        *,
+        reuse: bool = False,
+        **options: Unpack[Reading],
+    ) -> Dataset:
+        """Store a table. `name` is its file name; the options settle how a file is read.
+
+        With `reuse`, the same content, name and options give the same dataset, while that exists.
+        """
         form = {
-            option: value if isinstance(value, str) else to_json(value, fallback=_as_list)
+            option: value if isinstance(value, str) else _as_json(value).decode()
             for option, value in options.items()
             if value is not None
         }
         with opened(table) as (file_name, file):
             files = {"file": (name or file_name, file)}
-            response = self._connection.call("POST", "/v1/datasets", data=form, files=files)
-        return _read(Dataset, response)
+            headers = (
+                {"Idempotency-Key": _content_key(file, name or file_name, form)} if reuse else {}
+            )
+            return self._connection.read(
+                Dataset, "POST", "/v1/datasets", data=form, files=files, headers=headers
+            )
 
     def dataset(self, dataset: str | Dataset) -> Dataset:
-        return _read(Dataset, self._connection.call("GET", _dataset_path(dataset)))
+        return self._connection.read(Dataset, "GET", _dataset_path(dataset))
 
     def datasets(self) -> Iterator[Dataset]:
-        return _read_each(Dataset, self._connection.items("/v1/datasets", {}))
+        return self._connection.items(DatasetPage, "/v1/datasets", {})
 
     def delete_dataset(self, dataset: str | Dataset) -> None:
         self._connection.call("DELETE", _dataset_path(dataset))
 
     def validate(self, request: Section) -> Validation:
         """The request with its defaults filled in, and its number of fits. Nothing is run."""
-        response = self._post_job(request, {}, {"validate_only": "true"})
-        return _read(Validation, response)
+        return self._post_job(Validation, request, {}, {"validate_only": "true"})
 
     def submit(self, request: Section, *, idempotency_key: str | None = None) -> Job:
         """Start a job. With a key of your own, a rerun of your program gets the same job."""
         headers = {"Idempotency-Key": idempotency_key} if idempotency_key else {}
-        return _read(Job, self._post_job(request, headers, {}))
+        return self._post_job(Job, request, headers, {})
 
     def wait(self, job: JobLike, *, timeout: float = math.inf) -> Report:
         """The job's report, once there is one. A failed or canceled job raises."""
         deadline = time.monotonic() + timeout
+        # A job or a report in hand shows that the address is right, so an outage will pass.
+        patient = timeout == math.inf and not isinstance(job, str)
         with watching(self.progress) as watcher:
             longest = 1 if watcher else LONGEST_POLL_SECONDS
             while True:
                 seconds = math.ceil(max(0, min(longest, deadline - time.monotonic())))
-                state = self._poll(job, seconds)
+                state = self._poll(job, seconds, patient)
                 if watcher:
                     watcher(state)
                 if state.status not in UNFINISHED or time.monotonic() >= deadline:
-                    return report_of(state)
+                    return _report_of(state)
 
     def run(self, request: Section) -> Report:
         """Submit and wait. An interrupt, such as Ctrl-C, cancels the job."""
@@ -128,15 +158,17 @@ class Resources:
             with suppress(ClientError):
                 self.cancel(job)
             raise
+        except Unreachable as error:
+            raise Unreachable(f"{error} The job was accepted: wait for {job.id} later.") from error
 
     def job(self, job: JobLike) -> Job:
         return self._poll(job, 0)
 
     def jobs(self, **filters: Unpack[JobFilters]) -> Iterator[ListedJob]:
-        return _read_each(ListedJob, self._connection.items("/v1/jobs", _query(filters)))
+        return self._connection.items(JobPage, "/v1/jobs", _query(filters))
 
     def cancel(self, job: JobLike) -> Job:
-        return _read(Job, self._connection.call("POST", f"{_job_path(job)}/cancel"))
+        return self._connection.read(Job, "POST", f"{_job_path(job)}/cancel")
 
     def delete_job(self, job: JobLike) -> None:
         self._connection.call("DELETE", _job_path(job))
@@ -157,41 +189,36 @@ class Resources:
 
     def estimates(self, **filters: Unpack[EstimateFilters]) -> Iterator[JobEstimate]:
         """Estimates across jobs, in order of `as_of`."""
-        items = self._connection.items("/v1/estimates", _query(filters))
-        return _read_each(JobEstimate, items)
+        return self._connection.items(EstimatePage, "/v1/estimates", _query(filters))
 
     def history(self, **filters: Unpack[EstimateFilters]) -> "pd.DataFrame":
         """The same estimates as a frame."""
         return frame(self.estimates(**filters), JobEstimate)
 
     def catalog(self) -> Catalog:
-        return _read(Catalog, self._connection.call("GET", "/v1/catalog"))
+        return self._connection.read(Catalog, "GET", "/v1/catalog")
 
-    def _poll(self, job: JobLike, seconds: int) -> Job:
+    def _poll(self, job: JobLike, seconds: int, patient: bool = False) -> Job:
         headers = {"Prefer": f"wait={seconds}"} if seconds else {}
-        response = self._connection.call("GET", _job_path(job), headers=headers)
-        return _read(Job, response)
+        return self._connection.read(Job, "GET", _job_path(job), patient=patient, headers=headers)
 
     def _post_job(
-        self, request: Section, headers: dict[str, str], query: dict[str, str]
-    ) -> httpx.Response:
+        self, shape: type[Reply], request: Section, headers: dict[str, str], query: dict[str, str]
+    ) -> Reply:
         headers = headers | {"Content-Type": "application/json"}
-        body = to_json(request, fallback=_as_list)
-        return self._connection.call(
-            "POST", "/v1/jobs", content=body, headers=headers, params=query
+        return self._connection.read(
+            shape, "POST", "/v1/jobs", content=_as_json(request), headers=headers, params=query
         )
 
 
-def _read(shape: type[Reply], response: httpx.Response) -> Reply:
-    # A reply echoes its request, which from a newer server may have fields that we would refuse.
-    return shape.model_validate_json(response.content, extra="ignore")
+def _content_key(file: IO[bytes], name: str, form: Mapping[str, str]) -> str:
+    file.seek(0)
+    digest = hashlib.file_digest(file, "sha256")  # type: ignore[call-overload]
+    digest.update(to_json([name, form]))
+    return f"table-{digest.hexdigest()}"
 
 
-def _read_each(shape: type[Reply], items: Iterator[Any]) -> Iterator[Reply]:
-    return (shape.model_validate(item, extra="ignore") for item in items)
-
-
-def report_of(job: Job) -> Report:
+def _report_of(job: Job) -> Report:
     if job.report:
         return Report(job=job.id, **dict(job.report))
     if job.error and job.status == "failed":
@@ -219,7 +246,19 @@ def _segment(identifier: str) -> str:
 def _query(filters: Mapping[str, Any]) -> dict[str, Any]:
     query = {name: value for name, value in filters.items() if value is not None}
     query |= {f"metadata[{key}]": value for key, value in query.pop("metadata", {}).items()}
-    return dict(to_jsonable_python(query))
+    if isinstance(query.get("dataset"), Dataset):
+        query["dataset"] = query["dataset"].id
+    return dict(from_json(_as_json(query)))
+
+
+def _as_json(value: Any) -> bytes:
+    try:
+        return to_json(value, fallback=_as_list)
+    except PydanticSerializationError as error:
+        raise NotDeclarable(
+            f"A request holds only numbers, text, lists and dicts. {error}. "
+            "A splitter is written as in resampling={'scheme': 'kfold', 'folds': 5}."
+        ) from error
 
 
 def _as_list(value: Any) -> Any:

@@ -29,6 +29,10 @@ def on_cars(command, *options):
     [
         ("cv", ["--test-fraction", 0.3], {"resampling": {"scheme": "holdout"}}),
         ("cv", ["--time", "year", "--folds", 3], {"resampling": {"scheme": "forward", "folds": 3}}),
+        ("cv", ["--time", "year", "--gap", 1], {"resampling": {"scheme": "forward", "gap": 1}}),
+        ("cv", ["--fold-column", "origin"], {"resampling": {"scheme": "predefined"}}),
+        ("cv", ["--set", "resampling.folds=3"], {"resampling": {"scheme": "kfold", "folds": 3}}),
+        ("decompose", ["--set", "resampling.repeats=2"], {"resampling": {"scheme": "disjoint"}}),
         ("decompose", ["--set", 'resampling={"scheme": "bootstrap"}'], {"kind": "decomposition"}),
         ("bootstrap", ["--rounds", 50, "--level", 0.9], {"resampling": {"rounds": 50}}),
         ("curve", ["--train-size", 50, "--train-size", 99], {"train_sizes": [50, 99]}),
@@ -103,6 +107,11 @@ def test_datasets_and_jobs_are_listed_shown_and_deleted(foldwise):
     assert "succeeded" in foldwise("cancel", job["id"]).stderr
     assert foldwise("delete", job["id"], dataset).exit_code == 0
     assert foldwise("show", job["id"]).exit_code == foldwise("show", dataset).exit_code == 1
+
+
+def test_analyses_of_one_file_share_one_dataset(foldwise):
+    replies = [foldwise(*on_cars("cv", "-m", model, "--json")) for model in ("Ridge", "Lasso")]
+    assert len({json.loads(r.stdout)["provenance"]["request"]["dataset"] for r in replies}) == 1
 
 
 def test_a_terminal_gets_a_bar_and_ctrl_c_cancels_the_job(embedded):

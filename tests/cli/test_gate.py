@@ -1,3 +1,4 @@
+import pandas as pd
 import pytest
 
 from foldwise.cli.gate import decide
@@ -48,3 +49,19 @@ def test_a_slice_fails_the_gate_only_beyond_chance(in_slice, status):
 def test_a_metric_without_a_comparison_does_not_pass():
     report = report_with(comparisons=[{"verdict": "better"}])
     assert decide(report, ["accuracy", "f1"], "non_inferior").status == 4
+
+
+def test_a_challenger_that_skips_rows_does_not_pass(foldwise, predictions, tmp_path):
+    log, path = pd.read_csv(predictions), tmp_path / "skipping.csv"
+    log.assign(new=log.new.where(log.new == log.sex)).to_csv(path, index=False)
+    models = ["--champion", "old", "--challenger", "new"]
+    result = foldwise("gate", path, "-t", "sex", "--positive", "male", *models)
+    assert result.exit_code == 4
+    assert "some rows have no prediction" in result.stderr
+
+
+def test_splits_need_models_to_fit(foldwise, predictions):
+    models = ["--champion", "old", "--challenger", "new"]
+    result = foldwise("gate", predictions, "-t", "sex", "--folds", 5, *models)
+    assert result.exit_code == 2
+    assert "fit" in result.stderr

@@ -4,6 +4,7 @@ import subprocess
 import sys
 import uuid
 from datetime import UTC, datetime
+from types import SimpleNamespace
 
 import httpx
 import numpy as np
@@ -20,10 +21,17 @@ from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import OneHotEncoder, PolynomialFeatures, StandardScaler
 
 from foldwise import Client, ClientError, declare
-from foldwise.client import JobCanceled, JobFailed, ServiceError, StillRunning, Unreachable
+from foldwise.client import (
+    JobCanceled,
+    JobFailed,
+    NotDeclarable,
+    ServiceError,
+    StillRunning,
+    Unreachable,
+)
 from tests.client.support import client_of
 from tests.support.real_data import real_table
-from tests.support.servers import eventually
+from tests.support.servers import eventually, is_alive
 
 FIVE_FOLDS = {"scheme": "kfold", "folds": 5}
 COLUMNS = {"size": [1.5, None, 3.0], "kind": ["007", "b", None]}
@@ -207,6 +215,98 @@ def test_no_answer_names_the_address_without_its_password():
         client.catalog()
 
 
+@pytest.mark.parametrize(
+    ("url", "key", "message"),
+    [
+        ("http://mock:port", "", "Invalid port"),
+        ("http://mock", "fw_secret\nmore", "Copy it again"),
+        ("http://mock", "“fw_secret”", "Copy it again"),
+    ],
+)
+def test_a_bad_url_or_key_is_refused_without_showing_the_key(url, key, message):
+    with pytest.raises(ClientError, match=message) as raised:
+        Client(url, key)
+    assert "secret" not in str(raised.value)
+
+
+def test_a_sign_in_page_is_not_taken_for_the_service():
+    page = httpx.MockTransport(lambda _: httpx.Response(200, html="<h1>Sign in</h1>"))
+    client = Client("http://mock", transport=page)
+    for call in (client.catalog, lambda: next(client.jobs())):
+        with pytest.raises(ServiceError, match="not as Foldwise does"):
+            call()
+
+
+def test_a_deletion_whose_reply_was_lost_has_succeeded(embedded, client):
+    class LosingDeletions(httpx.HTTPTransport):
+        def handle_request(self, request):
+            response = super().handle_request(request)
+            if response.status_code == 204:
+                raise httpx.ReadError("connection reset")
+            return response
+
+    dataset = client.upload(COLUMNS)
+    with client_of(embedded, transport=LosingDeletions()) as unlucky:
+        unlucky.delete_dataset(dataset)
+        with pytest.raises(ServiceError, match="has no dataset"):
+            unlucky.delete_dataset(dataset)
+
+
+def test_losing_the_service_during_a_job_names_the_job(embedded, client, tag):
+    class GoneAfterSubmission(httpx.HTTPTransport):
+        def handle_request(self, request):
+            if request.method == "GET":
+                raise httpx.ConnectError("refused")
+            return super().handle_request(request)
+
+    with pytest.raises(Unreachable) as raised:
+        client_of(embedded, retries=0, transport=GoneAfterSubmission()).run(
+            LOGGED | {"metadata": tag}
+        )
+    assert next(client.jobs(metadata=tag)).id in str(raised.value)
+
+
+def test_an_analysis_outlasts_a_minutes_outage(embedded, monkeypatch):
+    pauses = []
+    monkeypatch.setattr("foldwise.client.connection.time", SimpleNamespace(sleep=pauses.append))
+
+    class FailingOver(httpx.HTTPTransport):
+        def handle_request(self, request):
+            if request.method == "GET" and sum(pauses) < 60:
+                return httpx.Response(503, headers={"Retry-After": "2"})
+            return super().handle_request(request)
+
+    report = client_of(embedded, transport=FailingOver()).run(LOGGED)
+    assert report.estimate(metric="accuracy").value == 0.75
+
+
+def test_analyses_of_one_table_share_one_dataset_while_it_exists(client, tag):
+    def dataset_of(guess):
+        table = pd.DataFrame({"y": [0, 1, 1, 0], tag["test"]: guess})
+        return client.score(table, target="y", models=[tag["test"]]).provenance.request.dataset
+
+    first = dataset_of([0, 1, 0, 0])
+    assert dataset_of([0, 1, 0, 0]) == first != dataset_of([0, 1, 0, 1])
+    assert len(list(client.jobs(dataset=client.dataset(first)))) == 2
+    client.delete_dataset(first)
+    assert dataset_of([0, 1, 0, 0]) != first
+
+
+def test_other_reading_options_give_another_dataset(client):
+    plain, typed = (
+        client.upload(real_table("Auto.csv"), reuse=True, **options)
+        for options in ({}, {"types": {"origin": "text"}})
+    )
+    assert plain.id != typed.id
+
+
+def test_what_a_request_cannot_carry_is_explained(client):
+    with pytest.raises(NotDeclarable, match=r"RepeatedStratifiedKFold.*'scheme': 'kfold'"):
+        client.submit(LOGGED | {"resampling": RepeatedStratifiedKFold()})
+    with pytest.raises(NotDeclarable, match=r"Ridge\.grid\.solver is 'svd'"):
+        declare(Ridge(), grid={"solver": "svd"})
+
+
 def test_lists_follow_their_pages(client, tag):
     days = [datetime(2020, 1, day, tzinfo=UTC) for day in (3, 1, 2)]
     jobs = [client.run(LOGGED | {"metadata": tag, "as_of": day}).job for day in days]
@@ -260,13 +360,6 @@ def test_a_local_service_keeps_to_itself_and_ends_with_a_killed_caller(tmp_path,
         caller.kill()
     eventually(lambda: not any(map(is_alive, service)))
     assert list(tmp_path.iterdir()) == []
-
-
-def is_alive(process):
-    try:
-        return process.status() != psutil.STATUS_ZOMBIE
-    except psutil.NoSuchProcess:
-        return False
 
 
 def test_a_newer_servers_extra_request_fields_are_passed_over(embedded):
