@@ -1,5 +1,6 @@
 import json
 import re
+import shutil
 import subprocess
 import sys
 import uuid
@@ -12,6 +13,9 @@ import pytest
 from foldwise.contracts.queries import Kind
 from foldwise_service.openapi import document
 from tests.service.calls import FITTING, estimate, run, upload
+from tests.support.manual import run_page
+from tests.support.real_data import real_table
+from tests.support.servers import program
 
 COMMITTED = Path(__file__).parents[2] / "openapi.json"
 MANUAL = COMMITTED.parent / "docs" / "api.md"
@@ -73,6 +77,20 @@ def test_schemathesis_finds_no_server_error_and_no_mismatch(distributed, tmp_pat
     ]  # fmt: skip
     result = subprocess.run(command, capture_output=True, text=True, cwd=tmp_path)
     assert result.returncode == 0, result.stdout[-8000:] + result.stderr
+
+
+def test_the_manuals_commands_run(keyed, tmp_path):
+    program("curl")
+    shutil.copy(real_table("penguins.csv"), tmp_path)
+    key = keyed.create_key(uuid.uuid4().hex)
+    _, printed = run_page(
+        "docs/api.md", tmp_path, {"FOLDWISE_URL": keyed.url, "FOLDWISE_API_KEY": key}
+    )
+    job, page = (json.loads((tmp_path / name).read_text()) for name in ("job.json", "page.json"))
+    assert job["report"]["summary"] in printed
+    assert [(one["job"], one["metric"]) for one in page["data"]] == [(job["id"], "roc_auc")]
+    assert "<svg" in (tmp_path / "report.html").read_text()
+    assert '"name":"year","type":"text"' in printed
 
 
 def test_the_manuals_request_and_error_are_real(embedded):

@@ -1,7 +1,8 @@
 """Run the fenced examples of a manual page, in order, as a reader would.
 
-`python` blocks share one namespace. `sh` blocks run in bash and must exit with 0. A block with a
-title, as in ```json title="request.json", is saved under that name. Any other is only shown.
+`python` blocks share one namespace. `sh` blocks run in bash, keep the functions of those before
+them, and must exit with 0. A block with a title, as in ```json title="request.json", is saved under
+that name. Any other is only shown.
 """
 
 import contextlib
@@ -9,6 +10,7 @@ import os
 import re
 import subprocess
 import sys
+import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 from unittest import mock
@@ -47,7 +49,11 @@ def run_page(page, folder, environment=None, *, only=lambda block: True):
     assert any(block.language in ("python", "sh") for block in chosen), f"nothing to run in {page}"
     path = {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
     namespace, printed = {"__name__": "__main__"}, ""
-    with contextlib.chdir(folder), mock.patch.dict(os.environ, path | (environment or {})):
+    with (
+        contextlib.chdir(folder),
+        mock.patch.dict(os.environ, path | (environment or {})),
+        tempfile.NamedTemporaryFile() as functions,
+    ):
         for block in chosen:
             if block.title:
                 Path(block.title).write_text(block.code, encoding="utf-8")
@@ -56,12 +62,13 @@ def run_page(page, folder, environment=None, *, only=lambda block: True):
                 source = "\n" * (block.line + 1) + block.code
                 exec(compile(source, ROOT / page, "exec"), namespace)
             elif block.language == "sh":
-                printed += _run_shell(block, page)
+                printed += _run_shell(block, page, functions.name)
     return namespace, printed
 
 
-def _run_shell(block, page):
-    command = ["bash", "-euo", "pipefail", "-c", block.code]
+def _run_shell(block, page, functions):
+    script = f'source "$0"\n{block.code}\ndeclare -f > "$0"'
+    command = ["bash", "-euo", "pipefail", "-c", script, functions]
     done = subprocess.run(command, capture_output=True, text=True, stdin=subprocess.DEVNULL)
     assert done.returncode == 0, f"{page}:{block.line + 1}\n{done.stdout}\n{done.stderr}"
     return done.stdout
