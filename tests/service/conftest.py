@@ -6,15 +6,17 @@ from tests.service.idle import IdleGateway
 from tests.support.deployments import Embedded
 
 
-@pytest.fixture(scope="session", params=["embedded", "distributed"])
-def keyed(request, tmp_path_factory):
-    """A deployment that asks for keys, which the shared embedded one must never do."""
-    if request.param == "distributed":
-        yield request.getfixturevalue("distributed")
-        return
+@pytest.fixture(scope="session")
+def keyed_embedded(tmp_path_factory):
+    """It asks for keys, which the shared embedded one must never do."""
     with Embedded(tmp_path_factory.mktemp("keyed"), workers=1) as deployment:
         deployment.create_key("first")
         yield deployment
+
+
+@pytest.fixture(scope="session", params=["embedded", "distributed"])
+def keyed(request):
+    return request.getfixturevalue(request.param.replace("embedded", "keyed_embedded"))
 
 
 @pytest.fixture

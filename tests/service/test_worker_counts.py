@@ -1,8 +1,7 @@
-import pytest
-
 from tests.service.calls import run, upload
 from tests.support.deployments import Distributed, Embedded
 from tests.support.real_data import real_table
+from tests.support.workloads import assert_same
 
 MODELS = [
     {"estimator": "GaussianNB"},
@@ -15,45 +14,31 @@ DESIGNS = {
 }
 
 
-def reports(deployment, workers, dataset):
-    assert deployment.http.get("/readyz").json()["workers"] == workers
-    request = {"dataset": dataset, "target": "species", "models": MODELS}
-    for kind, resampling in DESIGNS.items():
-        report = run(deployment.http, request, kind=kind, resampling=resampling)["report"]
-        del report["provenance"]["seconds"], report["provenance"]["request"]["as_of"]
-        yield report
-
-
-def leaves(value):
-    if not isinstance(value, dict | list):
-        return [value]
-    children = value.values() if isinstance(value, dict) else value
-    return [leaf for child in children for leaf in leaves(child)]
-
-
-def assert_four_workers_agree_with_one(deployment, add_three):
-    dataset = upload(deployment.http, real_table("penguins.csv"))
-    alone = list(reports(deployment, 1, dataset))
-    add_three()
-    assert leaves(list(reports(deployment, 4, dataset))) == [
-        pytest.approx(leaf, rel=1e-9) if isinstance(leaf, float) else leaf for leaf in leaves(alone)
+def reports(http, workers):
+    assert http.get("/readyz").json()["workers"] == workers
+    request = {
+        "dataset": upload(http, real_table("penguins.csv")),
+        "target": "species",
+        "models": MODELS,
+    }
+    found = [
+        run(http, request, kind=kind, resampling=splits)["report"]
+        for kind, splits in DESIGNS.items()
     ]
+    for report in found:
+        del report["provenance"]["request"]["dataset"]
+    return found
 
 
-def test_one_embedded_worker_and_four_give_the_same_report(tmp_path):
-    def restart_with_four():
-        deployment.gateway.stop()
-        deployment.workers = 4
-        deployment.start()
-
-    with Embedded(tmp_path, workers=1) as deployment:
-        assert_four_workers_agree_with_one(deployment, restart_with_four)
+def test_one_embedded_worker_and_four_give_the_same_report(keyed_embedded, tmp_path):
+    alone = reports(keyed_embedded.client(keyed_embedded.create_key("alone")), 1)
+    with Embedded(tmp_path, workers=4) as deployment:
+        assert_same(reports(deployment.http, 4), alone)
 
 
 def test_one_celery_worker_and_four_give_the_same_report(tmp_path, postgresql, redis):
-    def start_three():
+    with Distributed(tmp_path, postgresql, redis, workers=1) as deployment:
+        alone = reports(deployment.http, 1)
         deployment.workers = 3
         deployment.start_worker()
-
-    with Distributed(tmp_path, postgresql, redis, workers=1) as deployment:
-        assert_four_workers_agree_with_one(deployment, start_three)
+        assert_same(reports(deployment.http, 4), alone)

@@ -32,7 +32,9 @@ START_SECONDS = 240
 
 def environment(settings):
     """Ours, without any Foldwise or AWS setting of the person who runs the tests."""
-    inherited = {k: v for k, v in os.environ.items() if not k.startswith(("FOLDWISE_", "AWS_"))}
+    # Without bytecode, each of dozens of processes would compile Foldwise anew.
+    dropped = ("FOLDWISE_", "AWS_", "PYTHONDONTWRITEBYTECODE")
+    inherited = {name: value for name, value in os.environ.items() if not name.startswith(dropped)}
     return inherited | {
         name if name.isupper() else f"FOLDWISE_{name.upper()}": str(value)
         for name, value in settings.items()
