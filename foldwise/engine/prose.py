@@ -7,9 +7,12 @@ from foldwise.contracts.estimates import Estimate
 
 
 def number(value: float) -> str:
-    """Three significant digits, or all the whole ones."""
+    """Three significant digits, or all the whole ones below a million."""
     if value == 0 or not 1e-4 <= abs(value) < 1e12:
         return f"{value:.3g}"
+    for unit, name in ((1e9, "billion"), (1e6, "million")):
+        if abs(value) >= unit:
+            return f"{number(value / unit)} {name}"
     return f"{value:,.{max(0, 2 - math.floor(math.log10(abs(value))))}f}"
 
 

@@ -162,7 +162,7 @@ def _advice(study: Study[Any], results: Results, best: Estimate) -> str:
         return "A perfect score is rare: check that nothing gives the target away."
     if study.request.kind == "predictions":
         if study.data.slicings:
-            return "The estimates have each slice's score, and `details.gaps` the largest gaps."
+            return "The scores by slice show where it does worst."
         return "Add `slices` to see for whom the predictions are worst."
     if len(study.candidates) > 2 and metric.direction:
         return "The best of several scores is optimistic; a `selection` job gives an honest one."

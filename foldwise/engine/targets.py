@@ -258,7 +258,7 @@ def _positive(
         positive = rarer if usual is None else usual
     if usual is not None or positive != rarer or request.kind == "predictions":
         return positive, []
-    message = f"The positive class is {classes[rarer]!r}, the rarer. `positive` can name the other."
+    message = f"The positive class is {classes[rarer]!r}, the rarer of the two."
     return positive, [info("positive_class", message)]
 
 

@@ -39,15 +39,16 @@ SOURCES = {
 
 def estimand(scope: Scope) -> str:
     new = "new rows" if scope.study.data.groups is None else "the rows of new groups"
+    sizes = scope.retraining.sizes
+    size = f"{sizes[0]:,} rows" if len(sizes) == 1 and sizes[0] else "each size"
     if scope.retraining.disjoint:
         return (
-            f"The expected loss on {new}, and its terms, over independent training sets of "
-            "`train_size` rows."
+            f"The expected loss on {new}, and its terms, over independent training sets of {size}."
         )
     if scope.retraining.kind == "bootstrap":
         return (
             f"The loss on {new}, and its terms, over bootstrap samples of one table of "
-            "`train_size` rows, averaged over such tables."
+            f"{size}, averaged over such tables."
         )
     return f"The expected loss on {new}, and its terms, over runs trained as these were."
 
