@@ -13,8 +13,10 @@ demo: install
 serve: install
 	$(BIN)/foldwise serve
 
+# The tests that mostly wait on other processes go first, so that they overlap with the rest.
 test: .venv/.dev
-	$(BIN)/pytest --numprocesses 2 --dist loadfile
+	$(BIN)/pytest --numprocesses 3 --dist loadfile --no-loadscope-reorder \
+		tests/faults tests/worker $(filter-out tests/faults/ tests/worker/,$(wildcard tests/*/))
 
 check: .venv/.dev
 	$(BIN)/ruff format --check .

@@ -33,7 +33,7 @@ services:
     <<: *foldwise
     command: [api, --host, 0.0.0.0, --port, "8000"]
     ports:
-      - ${FOLDWISE_PORT:-8000}:8000
+      - ${FOLDWISE_BIND:-127.0.0.1}:${FOLDWISE_PORT:-8000}:8000
     healthcheck:
       test:
         - CMD
