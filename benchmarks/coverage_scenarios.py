@@ -170,10 +170,12 @@ def _matched(
 
 MIRRORED = "first-feature v second-feature"
 NULLS = [
-    _null("predictions", "balanced", 50, MIRRORED, "accuracy", "roc_auc"),
-    _null("predictions", "rare", 400, MIRRORED, "roc_auc", "average_precision", "brier"),
-    _null("predictions", "skewed", 400, MIRRORED, "rmse", "mae"),
-    _null("predictions", "grouped-classes", 400, MIRRORED, "accuracy", "f1", "roc_auc"),
+    _null("predictions", "balanced", 50, MIRRORED, "accuracy", "roc_auc", draws=2000),
+    _null(
+        "predictions", "rare", 400, MIRRORED, "roc_auc", "average_precision", "brier", draws=2000
+    ),
+    _null("predictions", "skewed", 400, MIRRORED, "rmse", "mae", draws=2000),
+    _null("predictions", "grouped-classes", 400, MIRRORED, "accuracy", "f1", "roc_auc", draws=2000),
     _null("k-fold", "no-signal", 100, "linear v neighbours", "accuracy", "roc_auc"),
     _null("one k-fold", "no-signal", 300, "linear v pruned-tree", "accuracy", "roc_auc"),
     _null("repeated holdout", "no-signal", 100, "neighbours v tree", "accuracy"),
