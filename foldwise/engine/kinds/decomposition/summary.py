@@ -40,7 +40,7 @@ SOURCES = {
 def estimand(scope: Scope) -> str:
     new = "new rows" if scope.study.data.groups is None else "the rows of new groups"
     sizes = scope.retraining.sizes
-    size = f"{sizes[0]:,} rows" if len(sizes) == 1 and sizes[0] else "each size"
+    size = f"{sizes[0].rows:,} rows" if len(sizes) == 1 and sizes[0].rows else "each size"
     if scope.retraining.disjoint:
         return (
             f"The expected loss on {new}, and its terms, over independent training sets of {size}."
