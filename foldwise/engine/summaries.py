@@ -18,7 +18,7 @@ VERDICTS = {
     "inconclusive": "cannot be told apart from",
 }
 # Findings that put every score of a report in doubt, the gravest first.
-FLATTERING = ("test_overlap", "missing_prediction", "duplicate_rows", "ordered_rows")
+FLATTERING = ("target_leak", "test_overlap", "missing_prediction", "duplicate_rows", "ordered_rows")
 
 
 def describe_scores(study: Study[Any], results: Results, quantity: str) -> str:
@@ -42,10 +42,6 @@ def describe_scores(study: Study[Any], results: Results, quantity: str) -> str:
 def with_caution(summary: str, findings: Sequence[Finding]) -> str:
     """Many read only the summary, so it must point to a finding that undermines it."""
     raised = {finding.code for finding in findings}
-    if "target_leak" in raised:
-        # The last sentence is advice, which would be beside the point.
-        answer = summary.rpartition(". ")[0] or summary.removesuffix(".")
-        return f"{answer}. Trust no score until the leak is dealt with (the `target_leak` finding)."
     if code := next((code for code in FLATTERING if code in raised), None):
         caution = f"the scores may be too good: see the `{code}` finding"
         return f"{summary.removesuffix('.')} ({caution})."

@@ -24,10 +24,8 @@ def test_the_training_score_after_a_comparison_names_its_model():
 
 def test_a_leak_reaches_the_summary():
     data = regression()
-    assert "leak" not in summary("Ridge", data=data)
-    leaky = summary("Ridge", data=data | {"copy": 2 * data["y"]})
-    assert leaky.startswith("Ridge has rmse") and leaky.endswith("`target_leak` finding).")
-    assert "try" not in leaky
+    assert "too good" not in summary("Ridge", data=data)
+    assert summary("Ridge", data=data | {"copy": 2 * data["y"]}).endswith("`target_leak` finding).")
 
 
 def test_a_perfect_score_prompts_a_look_for_leaks():
