@@ -1,7 +1,7 @@
 """Results for each row, as the Arrow batches that callers download."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
@@ -31,19 +31,19 @@ def prediction_columns(target: Target, prediction: Prediction) -> dict[str, Arra
 
 def to_batches(study: Study[Any], pieces: Iterator[Piece]) -> Iterator[pa.RecordBatch]:
     """All with one schema. A column that a piece lacks is null in it."""
-    names = list(dict.fromkeys(candidate.name for candidate in study.candidates))
-    points = [json.dumps(candidate.params) for candidate in study.candidates if candidate.params]
-    points = list(dict.fromkeys(points))
+    names = _indexed(candidate.name for candidate in study.candidates)
+    points = _indexed(json.dumps(each.params) for each in study.candidates if each.params)
+    positions = study.data.positions.astype(np.int32)
     tables = []
     for candidate, columns in pieces:
-        length = len(columns["row"])
+        rows = columns["row"]
         batch = {
-            "row": pa.array(study.data.positions[columns["row"]], pa.int32()),
-            "model": _repeated(names, candidate.name, length),
+            "row": pa.array(positions.take(rows)),
+            "model": _repeated(names, candidate.name, len(rows)),
         }
-        if points:
+        if len(points):
             point = json.dumps(candidate.params) if candidate.params else None
-            batch["params"] = _repeated(points, point, length)
+            batch["params"] = _repeated(points, point, len(rows))
         for name, values in columns.items():
             if name != "row":
                 batch[name] = _column(name, values, study.data.target)
@@ -52,10 +52,14 @@ def to_batches(study: Study[Any], pieces: Iterator[Piece]) -> Iterator[pa.Record
         yield from pa.concat_tables(tables, promote_options="permissive").to_batches()
 
 
-def _repeated(choices: list[str], value: str | None, length: int) -> pa.Array:
+def _indexed(texts: Iterable[str]) -> pa.Array:
+    return pa.array(list(dict.fromkeys(texts)), pa.string())
+
+
+def _repeated(choices: pa.Array, value: str | None, length: int) -> pa.Array:
     if value is None:
         return pa.DictionaryArray.from_arrays(pa.nulls(length, pa.int16()), choices)
-    indices = np.full(length, choices.index(value), np.int16)
+    indices = np.full(length, choices.index(value).as_py(), np.int16)
     return pa.DictionaryArray.from_arrays(indices, choices, safe=False)
 
 
@@ -65,4 +69,6 @@ def _column(name: str, values: Array, target: Target) -> pa.Array:
     if target.classes and name in LABEL_COLUMNS and values.dtype.kind in "iu":
         codes = pa.array(values.astype(np.int16), mask=values < 0)
         return pa.DictionaryArray.from_arrays(codes, list(target.classes))
-    return pa.array(np.ascontiguousarray(values), from_pandas=True)
+    # Arrow's own search for NaN is several times slower than numpy's.
+    gaps = values.dtype.kind == "f" and bool(np.isnan(values).any())
+    return pa.array(np.ascontiguousarray(values), from_pandas=gaps)

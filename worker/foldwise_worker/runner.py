@@ -28,7 +28,7 @@ Result = TypeVar("Result")
 
 _DATABASE_RETRY_SECONDS = 0.25
 _STORAGE_RETRY_SECONDS = 2.0
-_ROWS_IN_MEMORY_BYTES = 2**22
+_ROWS_IN_MEMORY_BYTES = 2**25
 
 log = structlog.get_logger()
 

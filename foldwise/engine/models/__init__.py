@@ -62,6 +62,8 @@ def check_against(candidate: Candidate, data: Data, pointer: str, limits: Limits
 
 def preprocessing(candidate: Candidate, data: Data) -> list[str]:
     """What was added to the model's own steps, in words."""
+    if not any(feature.has_gaps or feature.levels for feature in data.features):
+        return []
     procedure = assemble(candidate, data)
     added = {
         "Gaps filled with the training mean": procedure.imputed,
