@@ -96,14 +96,15 @@ class _Logistic:
     @np.errstate(all="ignore")
     def fit_predict(self, splits: Sequence[Split], outputs: Outputs) -> Answers:
         objective = self._objective(splits)
-        # Permuted labels have nothing to do with the probe's, so zero is the better start.
+        # Permuted labels have nothing to do with the probe's, so the class shares start better.
         related = np.array([split.label_order is None for split in splits])[:, None, None]
+        uninformed = 0.0 if related.all() else _of_class_shares(objective)
         answers: Answers = []
         for recipe, start in zip(self.recipes, self.starts, strict=True):
             if start is None:
                 answers.append([None] * len(splits))
             else:
-                optimum = _optimum(objective, recipe, start * related)
+                optimum = _optimum(objective, recipe, np.where(related, start, uninformed))
                 answers.append(self._predictions(objective, optimum, splits, outputs))
         return answers
 
@@ -165,6 +166,16 @@ class _Logistic:
 
 def _optimum(objective: Objective, recipe: Recipe, start: Floats) -> Floats:
     return minimise(replace(objective, penalty=objective.penalty / recipe.estimator.C), start)
+
+
+def _of_class_shares(objective: Objective) -> Floats:
+    """The optimum if no feature counts: intercepts alone, against the first class."""
+    sizes = objective.observed[:, :, 0]
+    binary = sizes.shape[1] == 1
+    first = objective.counts.sum(axis=1, keepdims=True) - sizes if binary else sizes[:, :1]
+    start = np.zeros_like(objective.observed)
+    start[:, :, 0] = np.log(np.maximum(sizes, 1) / np.maximum(first, 1))
+    return start
 
 
 def _agree(ours: Prediction, theirs: Prediction) -> bool:
