@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager
 from dataclasses import replace
+from statistics import median
 
 from benchmarks.speed_cases import CLASSES, MANY_CLASSES, MANY_NUMBERS, NUMBERS, Case
 from benchmarks.speed_service import Service
@@ -12,6 +13,7 @@ Start = Callable[[int | None], AbstractContextManager[Service]]
 Wanted = Callable[[str], bool]
 HEADER = "Measure", "Work", "Table", "Result", "Expected"
 
+TURNS = 3
 LONG_JOB = Case("decomposition", "BaggingRegressor", NUMBERS, 0, rounds=100)
 MILLION, MILLION_CLASSES = Table("numbers", 1_000_000), Table("classes", 1_000_000)
 LARGE_JOBS = [
@@ -37,14 +39,14 @@ def scaling_rows(start: Start, wanted: Wanted) -> Iterator[tuple[str, ...]]:
 
 
 def _workers(start: Start, wanted: Wanted) -> Iterator[tuple[str, ...]]:
-    measure, seconds = "Two workers against one", []
+    measure = "Two workers against one"
     if not wanted(f"{measure} {LONG_JOB.title}"):
         return
-    for workers in (1, 2):
-        with start(workers) as service:
-            seconds.append(service.time(LONG_JOB)[0])
-            title = service.title(LONG_JOB)
-    yield measure, title, _ratio(*seconds), "at least 1.7x"
+    # In turns, since a shared machine's speed drifts by more than the margin.
+    with start(1) as one, start(2) as two:
+        turns = [[service.time(LONG_JOB)[0] for service in (one, two)] for _ in range(TURNS)]
+        title = one.title(LONG_JOB)
+    yield measure, title, _ratio(*map(median, zip(*turns, strict=True))), "at least 1.7x"
 
 
 def _growth(start: Start, wanted: Wanted) -> Iterator[tuple[str, ...]]:

@@ -112,7 +112,7 @@ def run_shard(prepared: Prepared, shard: Shard, seconds: float = 2.0) -> ShardRe
     return ShardResult(
         partials.pack(collected, perf_counter() - started),
         done=replace(shard, last_round=reached),
-        rest=replace(shard, first_round=reached).cut(2),
+        rest=shard.rest_from(reached),
     )
 
 

@@ -37,6 +37,11 @@ class Shard:
             for part in _divide(self.rounds, pieces)
         ]
 
+    def rest_from(self, reached: int) -> list["Shard"]:
+        """Halves, or quarters near the end, so that the workers finish at about the same time."""
+        rest = replace(self, first_round=reached)
+        return rest.cut(4 if len(rest.rounds) <= 2 * (reached - self.first_round) else 2)
+
 
 def cover(candidates: Sequence[Candidate], rounds: int, workers: int) -> list[Shard]:
     """The fewest shards that keep every worker busy. One that runs long divides itself."""
