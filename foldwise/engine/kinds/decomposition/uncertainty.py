@@ -1,7 +1,6 @@
 """How far a term may be from its true value."""
 
-from dataclasses import dataclass, field, replace
-from functools import cached_property
+from dataclasses import dataclass, replace
 from math import e, sqrt
 
 import numpy as np
@@ -17,26 +16,19 @@ from foldwise.engine.kinds.decomposition.tally import Term
 from foldwise.engine.kinds.decomposition.terms import MAIN_TERMS
 from foldwise.engine.metrics import Metric
 from foldwise.engine.resampled import intervals
+from foldwise.engine.resampled.floors import Floored
 from foldwise.engine.resampled.sample import Sample
 from foldwise.engine.resampled.tails import with_heavy_tail
 
 SIGNED = ("bias", "remainder")
+UNKNOWN = Spread(np.nan, 0, 0)
 
 
 @dataclass(frozen=True, eq=False)
-class Measured(Sample):
+class Measured(Floored):
     """A term's mean over the rows of one cell, with a variance that rests on more than rounds."""
 
     rows: int
-    spread: Spread = field(default_factory=lambda: Spread(np.nan, 0, 0))
-
-    @cached_property
-    def variance(self) -> float:
-        return self.spread.variance
-
-    @property
-    def freedom(self) -> int:
-        return round(self.spread.freedom)
 
 
 def measure(scope: Scope, term: Term, cell: Cell) -> Measured:
@@ -44,12 +36,12 @@ def measure(scope: Scope, term: Term, cell: Cell) -> Measured:
     values, groups = term.by_row[places], scope.study.data.groups
     value = float(values.mean()) if len(values) else np.nan
     if term.by_round is None or not len(values):
-        return Measured(value, values, 0, 0, len(values))
+        return Measured(value, values, 0, 0, UNKNOWN, len(values))
     if groups is not None:
         groups = dense_codes(groups[scope.rows[places]])
     units = len(values) if groups is None else int(groups.max()) + 1
     overlap = scope.retraining.overlap
-    found = Measured(value, term.by_round[:, cell.index], overlap, units, len(values))
+    found = Measured(value, term.by_round[:, cell.index], overlap, units, UNKNOWN, len(values))
     rounds = Sample(value, found.replicates, overlap, len(found.replicates))
     if units < 2 or rounds.freedom < 1:
         return found
