@@ -2,6 +2,7 @@
 
 import os
 import pwd
+import random
 import shutil
 import signal
 import socket
@@ -29,9 +30,26 @@ def eventually(condition, seconds=60, every=0.02):
     return value
 
 
+_RESERVATIONS = []
+
+
 def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
+    """One that stays free while its server starts or restarts.
+
+    It lies below those that the kernel hands out, and a UDP socket on the same number keeps other
+    test processes from choosing it.
+    """
+    for port in random.SystemRandom().sample(range(20_000, 32_000), 100):
+        reservation = socket.socket(type=socket.SOCK_DGRAM)
+        try:
+            reservation.bind(("127.0.0.1", port))
+            socket.create_server(("127.0.0.1", port)).close()
+        except OSError:
+            reservation.close()
+        else:
+            _RESERVATIONS.append(reservation)
+            return port
+    pytest.fail("no loopback port is free")
 
 
 def program(name):

@@ -75,7 +75,7 @@ def test_a_bad_line_is_named_and_can_be_dropped(line, at, cause):
         ("<!DOCTYPE html><p>Sign in</p>", "web page"),
         (b"%PDF-1.7\n", "a PDF"),
         (bytes(500), "`encoding`"),
-        (gzip.compress(with_line("a,1,2").encode())[:-20], "cut off"),
+        (gzip.compress(with_line("a,1,2").encode(), mtime=0)[:-20], "cut off"),
         (parquet({"a": [1]})[:-9], "cut off"),
         (workbook(data=[["a"], [1]])[:-90], "cut off"),
         (workbook(data=[]), "no rows"),

@@ -25,13 +25,13 @@ def rows_of(table):
     return [list(table), *map(list, zip(*table.values(), strict=True))]
 
 
-def text(table, delimiter=",", end="\n", gap="", number=str, **quoting):
+def text(table, delimiter=",", end="\n", gap="", number=str, empty_cells=0, **quoting):
     def cell(value):
         return gap if value is None else value if isinstance(value, str) else number(value)
 
     out = io.StringIO()
     writer = csv.writer(out, delimiter=delimiter, lineterminator=end, **quoting)
-    writer.writerows(map(cell, row) for row in rows_of(table))
+    writer.writerows(map(cell, row + [""] * empty_cells) for row in rows_of(table))
     return out.getvalue()
 
 
@@ -104,8 +104,8 @@ FORMS = {
     "spaces around cells": lambda t: text(t).replace(",", " , "),
     "spaces around quotes": lambda t: text(t, quoting=csv.QUOTE_ALL).replace('","', '" , "'),
     "empty rows": lambda t: "\n" + text(t).replace("\n", "\n\n  \n", 2) + padded(t, ""),
-    "empty last columns": lambda t: text(t, end=",,\n"),
-    "delimiter after rows": lambda t: text(t, end=",\n").replace(",\n", "\n", 1),
+    "empty last columns": lambda t: text(t, empty_cells=2),
+    "delimiter after rows": lambda t: text(t, empty_cells=1).replace(",\n", "\n", 1),
     "delimiter after header": lambda t: text(t).replace("\n", ",\n", 1),
     "title": lambda t: "Homes sold\n\n" + text(t),
     "title with commas": lambda t: "Homes, flats, and huts\n" + text(t),
