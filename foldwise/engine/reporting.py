@@ -54,8 +54,9 @@ def _once_each(name: str, tally: Counter[str], fits: int) -> list[Finding]:
     findings = []
     for alike in by_code.values():
         [(finding, _)] = alike.most_common(1)
-        share = "" if alike.total() >= fits else f", in {alike.total():,} of {fits:,} fits"
-        findings.append(finding.model_copy(update={"message": f"{name}{share}: {finding.message}"}))
+        named = finding.message if name in finding.message else f"{name}: {finding.message}"
+        share = "" if alike.total() >= fits else f" (In {alike.total():,} of {fits:,} fits.)"
+        findings.append(finding.model_copy(update={"message": named + share}))
     return findings
 
 

@@ -129,6 +129,7 @@ class Trial:
             found = ended(self.service.http, job_id)["report"]
             # Scoring the same rows over and over rightly earns this warning.
             found["findings"] = [f for f in found["findings"] if f["code"] != "test_set_reused"]
+            assert found["findings"] == report["findings"]
             assert_same(found, report)
             assert self._rows(job_id) == rows
         assert len(self._listed("jobs")) == len(self.accepted) + len(self.requests)

@@ -1,6 +1,5 @@
 """The fitter for any model: repeat rows by their counts, and call scikit-learn."""
 
-import warnings
 from collections.abc import Sequence
 from functools import cached_property, partial
 from typing import Any
@@ -38,11 +37,7 @@ class General:
     def fit_predict(self, split: Split, outputs: Outputs) -> Fit:
         findings: list[Finding] = []
         # Parameters were checked at submission, and checking again costs as much as a small fit.
-        with (
-            warnings.catch_warnings(record=True) as caught,
-            config_context(skip_parameter_validation=True),
-        ):
-            warnings.simplefilter("always")
+        with notices.catching() as caught, config_context(skip_parameter_validation=True):
             try:
                 prediction = self._predict(split, outputs & self.candidate.outputs, findings)
             except MemoryError:

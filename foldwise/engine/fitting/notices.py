@@ -1,7 +1,10 @@
 """What an estimator warns of, as findings."""
 
 import re
-from collections.abc import Iterable, Sequence
+import threading
+import warnings
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 from warnings import WarningMessage
 
@@ -11,6 +14,26 @@ from foldwise.contracts.findings import Finding, info, warning
 from foldwise.engine.models.nesting import name_of, walk
 
 _LONGEST_MESSAGE = 300
+
+
+@contextmanager
+def catching() -> Iterator[list[WarningMessage]]:
+    """The warnings of the code inside, and not those that the rest of the process gives meanwhile.
+
+    Python catches warnings for all threads at once, and a worker's queue runs in another. An
+    unclosed socket is reported by whichever thread happens to collect it.
+    """
+    caught: list[WarningMessage] = []
+    thread = threading.get_ident()
+
+    def keep(*fields: Any, **named: Any) -> None:
+        message = WarningMessage(*fields, **named)
+        if threading.get_ident() == thread and message.category is not ResourceWarning:
+            caught.append(message)
+
+    with warnings.catch_warnings(action="always"):
+        warnings.showwarning = keep
+        yield caught
 
 
 def findings_from(
