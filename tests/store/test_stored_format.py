@@ -22,7 +22,9 @@ def without_new_fields(now, then):
 @pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
 def test_a_kept_store_answers_as_it_did_and_finishes_its_queued_job(tmp_path, version):
     with tarfile.open(FIXTURES / f"format-{version}.tar.xz") as archive:
-        archive.extractall(tmp_path, filter="data")
+        # Python has these filters only from 3.11.4.
+        archive.extraction_filter = getattr(tarfile, "data_filter", None)
+        archive.extractall(tmp_path)
     expected = json.loads((tmp_path / "expected.json").read_text())
 
     with Embedded(tmp_path, workers=1) as service, service.client(expected["key"]) as http:
