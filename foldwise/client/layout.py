@@ -3,9 +3,8 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import pairwise, takewhile
-from typing import Any
 
-from foldwise.contracts.estimates import Comparison, Estimate
+from foldwise.contracts.estimates import Comparison, Estimate, candidate_name
 from foldwise.contracts.reports import Report
 
 NUMBER_COLUMNS = {
@@ -68,11 +67,6 @@ def number(value: float | None) -> str:
     if value is None:
         return "n/a"
     return f"{value:,.0f}" if 999.95 <= abs(value) < 1e12 else f"{value:#.4g}" if value else "0"
-
-
-def candidate_name(model: str, params: Mapping[str, Any] | None) -> str:
-    settings = ", ".join(f"{key}={value}" for key, value in (params or {}).items())
-    return f"{model} ({settings})" if settings else model
 
 
 def slice_name(key: Mapping[str, str | None] | None) -> str:

@@ -6,8 +6,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from foldwise.client.errors import ClientError
-from foldwise.client.layout import candidate_name, sheet
+from foldwise.client.layout import sheet
 from foldwise.client.text import DrawnSheet, plain
+from foldwise.contracts.estimates import candidate_name
 from foldwise.contracts.reports import Report
 
 FEWEST_RELIABLE_DATASETS = 10

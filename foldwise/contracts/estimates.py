@@ -8,6 +8,11 @@ SliceKey = dict[str, str | None]
 Verdict = Literal["better", "non_inferior", "worse", "inconclusive"]
 
 
+def candidate_name(model: str, params: Params | None) -> str:
+    settings = ", ".join(f"{key}={value}" for key, value in (params or {}).items())
+    return f"{model} ({settings})" if settings else model
+
+
 class OfCandidate(Output):
     model: str
     params: Params | None = None

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from foldwise.contracts.base import Params
+from foldwise.contracts.estimates import candidate_name
 from foldwise.contracts.findings import Finding
 from foldwise.contracts.models import LoggedModel, Model, RetrainedModel
 from foldwise.engine.arrays import Ints
@@ -30,12 +31,7 @@ class Candidate:
 
     @property
     def title(self) -> str:
-        return title_of(self.name, self.params)
-
-
-def title_of(name: str, params: Params | None) -> str:
-    settings = ", ".join(f"{key}={value}" for key, value in (params or {}).items())
-    return f"{name} ({settings})" if settings else name
+        return candidate_name(self.name, self.params)
 
 
 @dataclass(frozen=True, slots=True, eq=False)

@@ -3,9 +3,8 @@
 from collections.abc import Sequence
 from typing import Any
 
-from foldwise.contracts.estimates import Comparison, Estimate, OfCandidate
+from foldwise.contracts.estimates import Comparison, Estimate, OfCandidate, candidate_name
 from foldwise.contracts.findings import Finding
-from foldwise.engine.fits import title_of
 from foldwise.engine.metrics import METRICS, Metric
 from foldwise.engine.prose import number, with_interval
 from foldwise.engine.results import Results
@@ -49,7 +48,7 @@ def with_caution(summary: str, findings: Sequence[Finding]) -> str:
 
 
 def title(row: OfCandidate) -> str:
-    return title_of(row.model, row.params)
+    return candidate_name(row.model, row.params)
 
 
 def best_estimate(
@@ -107,7 +106,7 @@ def _describe_comparison(comparisons: Sequence[Comparison], best: Estimate, leve
         for each in alike
         if not each.slice
         and each.difference is not None
-        and title(best) in (title(each), title_of(each.baseline, each.baseline_params))
+        and title(best) in (title(each), candidate_name(each.baseline, each.baseline_params))
     ]
     if not involved or not direction:
         return ""
@@ -125,7 +124,7 @@ def _describe_comparison(comparisons: Sequence[Comparison], best: Estimate, leve
         for column, value in (each.slice or {}).items()
     ]
     exceptions = f", and is worse where {' or '.join(worse[:3])}" if worse else ""
-    rival = title_of(shown.baseline, shown.baseline_params)
+    rival = candidate_name(shown.baseline, shown.baseline_params)
     return (
         f"{title(shown)} {VERDICTS[shown.verdict]} {rival} "
         f"(difference {number(shown.difference or 0)}{span})"

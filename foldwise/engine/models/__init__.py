@@ -11,12 +11,12 @@ from foldwise.contracts.base import Params, Task
 from foldwise.contracts.catalog import EstimatorEntry
 from foldwise.contracts.limits import Limits
 from foldwise.contracts.models import Model
-from foldwise.contracts.problems import Invalid
+from foldwise.contracts.problems import Invalid, pointer_to
 from foldwise.engine.data import Data, Feature
 from foldwise.engine.fits import Candidate
 from foldwise.engine.models import allowed, parameters
 from foldwise.engine.models.assembly import assemble
-from foldwise.engine.models.building import Built, check_roles, escaped
+from foldwise.engine.models.building import Built, check_roles
 from foldwise.engine.models.conflicts import check_conflicts, check_many_classes
 from foldwise.engine.models.nesting import chain, name_of
 from foldwise.engine.models.width import encoded_width
@@ -107,7 +107,7 @@ def estimator_entries() -> list[EstimatorEntry]:
 
 def _grid_points(model: Model, pointer: str, limits: Limits) -> list[Params | None]:
     for key, values in model.grid.items():
-        origin = f"{pointer}/grid/{escaped(key)}"
+        origin = f"{pointer}/grid{pointer_to([key])}"
         if not values:
             raise Invalid(origin, "Received no values. List one or more, or leave the key out.")
     if (size := prod(map(len, model.grid.values()))) > limits.max_grid_points:
@@ -115,7 +115,7 @@ def _grid_points(model: Model, pointer: str, limits: Limits) -> list[Params | No
         raise Invalid(f"{pointer}/grid", f"{detail} Try fewer values.")
     _refuse_bulk(model, size, pointer, limits)
     for key, values in model.grid.items():
-        _refuse_repeats(values, f"{pointer}/grid/{escaped(key)}")
+        _refuse_repeats(values, f"{pointer}/grid{pointer_to([key])}")
     points = product(*model.grid.values())
     return [dict(zip(model.grid, values, strict=True)) or None for values in points]
 

@@ -10,7 +10,7 @@ from sklearn.pipeline import make_pipeline
 
 from foldwise.contracts.base import Params
 from foldwise.contracts.models import Model
-from foldwise.contracts.problems import Invalid, suggest
+from foldwise.contracts.problems import Invalid, pointer_to, suggest
 from foldwise.engine.models import boosters, parameters
 from foldwise.engine.models.allowed import estimator_class
 from foldwise.engine.models.nesting import NAMED_LISTS, chain, is_estimator, name_of, part_at, walk
@@ -42,7 +42,7 @@ class Built:
         for key, value in sorted((point or {}).items(), key=lambda item: item[0].count("__")):
             values = model.grid.get(key, [])
             index = next((index for index, each in enumerate(values) if each is value), 0)
-            self._apply(key, value, f"{pointer}/grid/{escaped(key)}", index)
+            self._apply(key, value, f"{pointer}/grid{pointer_to([key])}", index)
         for part in walk(self.estimator):
             if name_of(part) == "StackingClassifier" and part.final_estimator is None:
                 # Its own default, spelt out: until then it hides that it gives probabilities.
@@ -55,7 +55,7 @@ class Built:
 
     def _make(self, name: str, params: Mapping[str, Any], pointer: str) -> Any:
         kind = estimator_class(name, f"{pointer}/estimator")
-        origins = {key: f"{pointer}/params/{escaped(key)}" for key in params}
+        origins = {key: f"{pointer}/params{pointer_to([key])}" for key in params}
         settings = {key: self._value(kind, key, params[key], origins[key]) for key in params}
         for key, default in parameters.defaults(kind).items():
             if default is Parameter.empty and key not in params:
@@ -80,7 +80,7 @@ class Built:
         if not isinstance(spec, dict) or not isinstance(spec.get("estimator"), str):
             raise Invalid(pointer, f"Received {shown(spec)} for an estimator. Write {_SPEC}.")
         for key in sorted(set(spec) - {"estimator", "params"}):
-            raise Invalid(f"{pointer}/{escaped(key)}", f"Unknown field {key!r}. Write {_SPEC}.")
+            raise Invalid(f"{pointer}{pointer_to([key])}", f"Unknown field {key!r}. Write {_SPEC}.")
         if not isinstance(params := spec.get("params", {}), dict):
             raise Invalid(f"{pointer}/params", f"Received {shown(params)}. Write an object.")
         return self._make(spec["estimator"], params, pointer)
@@ -154,11 +154,6 @@ def check_roles(built: Built) -> None:
                 role = "classifier" if is_classifier(final) else "regressor"
                 detail = f"{name_of(part)} needs a {role} here, and {name_of(member)} is not one."
                 raise Invalid(built.origin(member), detail)
-
-
-def escaped(key: str) -> str:
-    """As a segment of a JSON pointer."""
-    return key.replace("~", "~0").replace("/", "~1")
 
 
 def _set(estimator: Any, name: str, value: Any) -> None:

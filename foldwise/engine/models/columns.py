@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from typing import Any
 
-from foldwise.contracts.problems import Invalid, suggest
+from foldwise.contracts.problems import Invalid, pointer_to, suggest
 from foldwise.engine.data import Feature
-from foldwise.engine.models.building import Built, escaped
+from foldwise.engine.models.building import Built
 from foldwise.engine.models.nesting import name_of
 from foldwise.engine.models.parameters import shown
 
@@ -43,7 +43,7 @@ def bind_columns(built: Built, estimator: Any, features: Sequence[Feature]) -> N
     if isinstance(getattr(estimator, "monotonic_cst", None), dict):
         origin = built.origin(estimator, "monotonic_cst")
         signs = {
-            _position(name, names, f"{origin}/{escaped(name)}"): sign
+            _position(name, names, f"{origin}{pointer_to([name])}"): sign
             for name, sign in estimator.monotonic_cst.items()
         }
         estimator.monotonic_cst = [signs.get(index, 0) for index in range(len(features))]

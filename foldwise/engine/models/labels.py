@@ -4,8 +4,8 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
-from foldwise.contracts.problems import Invalid, suggest
-from foldwise.engine.models.building import Built, escaped
+from foldwise.contracts.problems import Invalid, pointer_to, suggest
+from foldwise.engine.models.building import Built
 from foldwise.engine.models.nesting import name_of, walk
 from foldwise.engine.models.parameters import shown
 
@@ -33,7 +33,7 @@ def _class_weights(weights: Any, classes: Sequence[str], pointer: str) -> dict[i
         raise Invalid(pointer, f"Received {shown(weights)}. Write {{label: weight}} or 'balanced'.")
     by_index = {}
     for label, weight in weights.items():
-        origin = f"{pointer}/{escaped(str(label))}"
+        origin = f"{pointer}{pointer_to([label])}"
         if type(weight) not in (int, float) or not 0 <= weight < math.inf:
             raise Invalid(origin, f"Received {shown(weight)}. A weight is a number, 0 or more.")
         by_index[_index(label, classes, origin)] = float(weight)

@@ -6,8 +6,8 @@ from functools import cached_property
 from math import inf
 from typing import Any, TypeVar
 
-from foldwise.client.layout import candidate_name, slice_name
-from foldwise.contracts.estimates import Estimate, OfCandidate
+from foldwise.client.layout import slice_name
+from foldwise.contracts.estimates import Estimate, OfCandidate, candidate_name
 from foldwise.contracts.reports import Report
 from foldwise.engine.metrics import METRICS
 from foldwise_service.dashboard.charts.shapes import Rule, colour
