@@ -15,7 +15,7 @@ from foldwise.contracts.queries import EstimateQuery, JobQuery
 from foldwise.contracts.requests import REQUEST
 from foldwise.store import schema
 from foldwise.store.database import Database
-from foldwise.store.estimates import list_estimates
+from foldwise.store.estimates import list_estimates, listed_id
 from foldwise.store.jobs import list_jobs
 from foldwise_service.examples import EXAMPLES
 from foldwise_service.queries import parse_query
@@ -74,7 +74,7 @@ def urls(jobs: int) -> list[str]:
         "model=model 7&metric=brier",
         "model=absent&metric=brier",
         "metric=brier&slice_column=shift&slice_value=night",
-        f"starting_after={next(_estimates(middle))['id']}",
+        f"starting_after={listed_id(next(_estimates(middle))['id'], middle['as_of'])}",
     ]
     return [
         *(f"/v1/jobs?{query}" for query in shared + of_jobs),

@@ -1,16 +1,22 @@
 """Estimates across a project's jobs, in order of the time that they speak of."""
 
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from datetime import UTC, datetime, timedelta
 from typing import Any
 
 from pydantic_core import to_json
 from sqlalchemy import ColumnElement, Connection, FromClause, Row, select
 
-from foldwise.contracts.problems import UnknownId
+from foldwise.contracts.problems import Invalid
 from foldwise.contracts.queries import EstimateQuery
 from foldwise.store.pages import JsonPage, page_rows
 from foldwise.store.schema import OVERALL, estimates, jobs
 from foldwise.store.tagged import bears_tags, narrowed
+
+_YEAR_ONE, _MICROSECOND = datetime.min.replace(tzinfo=UTC), timedelta(microseconds=1)
+_LISTED_ID = re.compile(r"(est_[0-9a-f]+)_([0-9a-f]+)")
 
 
 def list_estimates(connection: Connection, project: str, query: EstimateQuery) -> JsonPage:
@@ -25,22 +31,25 @@ def list_estimates(connection: Connection, project: str, query: EstimateQuery) -
         connection,
         listed.where(*_filters(source, project, query)),
         order=[source.c.as_of, source.c.id],
-        after=_place_of(connection, project, query.starting_after),
+        after=_place_of(query.starting_after) if query.starting_after else None,
         limit=query.limit,
         descending=query.order == "desc",
     )
     return JsonPage([_as_json(row) for row in rows], has_more)
 
 
-def _place_of(connection: Connection, project: str, last_id: str | None) -> Sequence[Any] | None:
-    """The time and id of the estimate that ended the page before."""
-    if last_id is None:
-        return None
-    own = (estimates.c.id == last_id) & (estimates.c.project == project)
-    if place := connection.execute(select(estimates.c.as_of, estimates.c.id).where(own)).first():
-        return tuple(place)
-    raise UnknownId(
-        "/starting_after", f"{last_id!r} is not in this list. Its job may have been deleted."
+def listed_id(row_id: str, as_of: datetime) -> str:
+    """It holds the estimate's place in the list, so paging goes on after the job is deleted."""
+    return f"{row_id}_{(as_of - _YEAR_ONE) // _MICROSECOND:x}"
+
+
+def _place_of(last_id: str) -> tuple[datetime, str]:
+    if parts := _LISTED_ID.fullmatch(last_id):
+        with suppress(OverflowError):
+            return _YEAR_ONE + int(parts[2], 16) * _MICROSECOND, parts[1]
+    raise Invalid(
+        "/starting_after",
+        f"{last_id[:80]!r} is not an estimate's id. Send the `id` that ended the page before.",
     )
 
 
@@ -65,6 +74,6 @@ def _filters(
 
 
 def _as_json(row: Row[*tuple[Any, ...]]) -> str:
-    estimate_id, job_id, as_of, document, kind, metadata = row
-    context = to_json({"id": estimate_id, "job": job_id, "kind": kind, "as_of": as_of})
+    row_id, job_id, as_of, document, kind, metadata = row
+    context = to_json({"id": listed_id(row_id, as_of), "job": job_id, "kind": kind, "as_of": as_of})
     return f'{context[:-1].decode()},"metadata":{metadata},{document[1:]}'

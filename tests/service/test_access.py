@@ -85,7 +85,8 @@ def test_no_field_or_filter_reaches_another_project(keyed, http):
         for filters in ({"dataset": theirs}, {"metadata[team]": "a"}):
             assert listed(http, path, **filters) and not listed(stranger, path, **filters)
     cursor = {"starting_after": listed(http, "/v1/estimates")[0]["id"]}
-    problem(stranger.get("/v1/estimates", params=cursor), 404)
+    assert listed(http, "/v1/estimates", **cursor)
+    assert not listed(stranger, "/v1/estimates", **cursor)
 
 
 def test_idempotency_keys_are_per_project(keyed, http):

@@ -164,3 +164,8 @@ def test_lists_leave_reports_out(http):
 )
 def test_a_bad_filter_is_refused(checker, query, pointer, hint):
     assert hint in faults(checker.get(f"/v1/jobs?{query}"))[pointer]
+
+
+@pytest.mark.parametrize("last", ["job_0a", "est_0a", "est_0a_" + "f" * 15, "est_0a_" + "f" * 40])
+def test_only_an_estimates_id_continues_their_list(checker, last):
+    assert "/starting_after" in faults(checker.get(f"/v1/estimates?starting_after={last}"))

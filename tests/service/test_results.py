@@ -109,6 +109,18 @@ def test_estimates_are_filtered_and_paged(http, history):
     assert "/slice_value" in faults(http.get("/v1/estimates?slice_value=day"))
 
 
+@pytest.mark.parametrize("order", ["asc", "desc"])
+def test_paging_goes_on_after_the_last_estimates_job_is_deleted(http, order):
+    times = ["9999-12-31T23:59:59.999999", "2024-01-01", "0001-01-01", "2024-01-01"]
+    last, second, first, third = (run(http, as_of=time)["id"] for time in times)
+    query, deleted = {"order": order, "limit": 2}, []
+    while page := listed(http, "/v1/estimates", **query):
+        deleted.append(page[-1]["job"])
+        assert http.delete(f"/v1/jobs/{deleted[-1]}").status_code == 204
+        query["starting_after"] = page[-1]["id"]
+    assert deleted == [first, second, third, last][:: 1 if order == "asc" else -1]
+
+
 def test_estimates_are_filtered_by_dataset(http):
     run(http)
     job = run(http, FITTING, dataset=upload(http))

@@ -47,11 +47,7 @@ async def get_rows(id: str, request: Request) -> Response:
     return await rows_reply(request, await caller_of(request))
 
 
-@router.get(
-    "/estimates",
-    response_model=EstimatePage,
-    openapi_extra=described(query=EstimateQuery, problems=(404,)),
-)
+@router.get("/estimates", response_model=EstimatePage, openapi_extra=described(query=EstimateQuery))
 async def list_estimates(request: Request) -> Response:
     """Estimates across the project's jobs, to follow a metric over time. Times apply to `as_of`."""
     caller = await caller_of(request)
