@@ -56,6 +56,10 @@ class Data:
         return self.rows - self.appended
 
     @cached_property
+    def has_gaps_in_numbers(self) -> bool:
+        return any(each.has_gaps and each.levels is None for each in self.features)
+
+    @cached_property
     def matrix(self) -> Floats:
         """(rows, features) float64, C order: text as indices into its levels, and gaps as NaN.
 

@@ -11,6 +11,7 @@ from foldwise.contracts.estimates import candidate_name
 from foldwise.contracts.findings import Finding
 from foldwise.contracts.models import LoggedModel, Model, RetrainedModel
 from foldwise.engine.arrays import Ints
+from foldwise.engine.data import Feature
 from foldwise.engine.outcomes import Outputs, Prediction
 
 
@@ -32,6 +33,28 @@ class Candidate:
     @property
     def title(self) -> str:
         return candidate_name(self.name, self.params)
+
+
+@dataclass(frozen=True, eq=False)
+class Procedure:
+    """A model's own steps, and the default ones that the table calls for."""
+
+    steps: list[Any]
+    """Unfitted, and only to be read or cloned. The last one predicts."""
+    reads_text: bool
+    """Whether it must be given a data frame with the text, and not a matrix of level codes."""
+    imputed: list[Feature]
+    encoded: list[Feature]
+    width: int
+    """The columns that reach the last step, at most."""
+
+
+@dataclass(frozen=True, eq=False)
+class Trainable(Candidate):
+    """A candidate that Foldwise fits, as against one whose predictions were logged."""
+
+    model: Model
+    procedure: Procedure
 
 
 @dataclass(frozen=True, slots=True, eq=False)

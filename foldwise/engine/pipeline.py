@@ -12,7 +12,6 @@ import pyarrow as pa
 from foldwise.contracts.details import Details
 from foldwise.contracts.findings import Finding
 from foldwise.contracts.limits import Limits
-from foldwise.contracts.models import Model
 from foldwise.contracts.problems import Invalid
 from foldwise.contracts.reports import Report
 from foldwise.contracts.requests import AnyRequest
@@ -46,17 +45,13 @@ class Prepared:
         return request
 
     @property
-    def fitted_candidates(self) -> int:
-        return sum(isinstance(candidate.model, Model) for candidate in self.study.candidates)
-
-    @property
     def fits(self) -> int:
-        return self.plan.fits * self.fitted_candidates
+        return self.plan.fits * len(self.study.trainable)
 
     @property
     def total(self) -> int:
         """The sizes of all its shards together."""
-        return self.plan.rounds * self.fitted_candidates
+        return self.plan.rounds * len(self.study.trainable)
 
     @cached_property
     def test_fingerprint(self) -> str | None:
@@ -92,7 +87,7 @@ def prepare(
 
 
 def first_shards(prepared: Prepared, workers: int) -> list[Shard]:
-    return shards.cover(prepared.study.candidates, prepared.plan.rounds, workers)
+    return shards.cover(prepared.study, prepared.plan.rounds, workers)
 
 
 def run_shard(prepared: Prepared, shard: Shard, seconds: float = 2.0) -> ShardResult:
@@ -122,7 +117,7 @@ def _fitter(prepared: Prepared, indices: range) -> Fitter:
         prepared.latest_fitter.clear()
         prepared.latest_fitter[indices] = fitting.make_fitter(
             study.data,
-            study.candidates[indices.start : indices.stop],
+            [study.trainable[index] for index in indices],
             probe=lambda: max(prepared.plan.splits(0), key=lambda split: int(split.counts.sum())),
             fast=study.request.fitter == "auto",
         )

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
+from foldwise.contracts.base import Params
 from foldwise.contracts.findings import Finding, info
 from foldwise.contracts.limits import Limits
 from foldwise.contracts.models import LoggedModel, Model, RetrainedModel
@@ -14,6 +15,7 @@ from foldwise.engine.data import Data
 from foldwise.engine.fits import Candidate
 from foldwise.engine.loading import load
 from foldwise.engine.metrics import METRICS, Metric
+from foldwise.engine.models.grids import grid_points
 from foldwise.engine.outcomes import Outputs
 from foldwise.engine.roles import resolve_columns
 from foldwise.engine.study import Study
@@ -37,18 +39,21 @@ def make_study(
     request: AnyRequest, table: Table, test_table: Table | None, limits: Limits
 ) -> Study[Any]:
     request = _with_model_names(resolve_columns(request, table))
-    by_model = [_candidates(model, index, limits) for index, model in enumerate(request.models)]
-    candidates = tuple(candidate for each in by_model for candidate in each)
-    if len(candidates) > limits.max_grid_points:
+    grids = [
+        _points(model, f"/models/{index}", limits) for index, model in enumerate(request.models)
+    ]
+    if (count := sum(map(len, grids))) > limits.max_grid_points:
         raise Invalid(
             "/models",
-            f"The models and their grids make {len(candidates):,} candidates, and the limit "
+            f"The models and their grids make {count:,} candidates, and the limit "
             f"max_grid_points is {limits.max_grid_points:,}.",
         )
     data = load(request, table, test_table, limits)
-    for index, each in enumerate(by_model):
-        for candidate in each:
-            _check_candidate(candidate, data, f"/models/{index}", limits)
+    candidates = tuple(
+        candidate
+        for index, (model, points) in enumerate(zip(request.models, grids, strict=True))
+        for candidate in _candidates(model, points, data, f"/models/{index}", limits)
+    )
     metrics = _metrics(request, data, candidates)
     _check_compare(request, metrics)
     resolved = request.model_copy(update=_settled(data, metrics))
@@ -105,25 +110,38 @@ def _unused(name: str, taken: set[str]) -> str:
     return next(option for option in options if option not in taken)
 
 
-def _candidates(model: AnyModel, index: int, limits: Limits) -> list[Candidate]:
-    assert model.name is not None
+def _points(model: AnyModel, pointer: str, limits: Limits) -> list[Params | None]:
+    return grid_points(model, pointer, limits) if isinstance(model, Model) else [None]
+
+
+def _candidates(
+    model: AnyModel, points: list[Params | None], data: Data, pointer: str, limits: Limits
+) -> Sequence[Candidate]:
+    candidates: Sequence[Candidate]
     if isinstance(model, Model):
-        return models.candidates(model, model.name, f"/models/{index}", limits)
+        candidates = models.candidates(model, points, data, pointer, limits)
+    else:
+        candidates = [_logged_candidate(model, pointer)]
+    for candidate in candidates:
+        _check_threshold(candidate, data, pointer)
+    return candidates
+
+
+def _logged_candidate(model: LoggedModel | RetrainedModel, pointer: str) -> Candidate:
+    assert model.name is not None
     runs = model.runs if isinstance(model, RetrainedModel) else [model]
     outputs = ~Outputs(0)
     for run in runs:
         outputs &= logged.outputs_of(run)
     if not outputs:
         raise Invalid(
-            f"/models/{index}",
+            pointer,
             "Name the columns that hold this model's `prediction`, `score` or `probabilities`.",
         )
-    return [Candidate(model.name, model, None, outputs)]
+    return Candidate(model.name, model, None, outputs)
 
 
-def _check_candidate(candidate: Candidate, data: Data, pointer: str, limits: Limits) -> None:
-    if isinstance(candidate.model, Model):
-        models.check_against(candidate, data, pointer, limits)
+def _check_threshold(candidate: Candidate, data: Data, pointer: str) -> None:
     if (threshold := candidate.model.threshold) is None:
         return
     if data.target.positive is None:

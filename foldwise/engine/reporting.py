@@ -7,10 +7,10 @@ from importlib.metadata import version
 from typing import Any
 
 from foldwise.contracts.findings import Finding, warning
-from foldwise.contracts.models import Model
 from foldwise.contracts.problems import Invalid
 from foldwise.contracts.reports import Provenance
 from foldwise.engine import models
+from foldwise.engine.fits import Trainable
 from foldwise.engine.partials import Collected
 from foldwise.engine.study import Study
 
@@ -66,11 +66,10 @@ def provenance(
     fitters = _total(each.fitters for each in collected.values())
     preprocessing: dict[str, list[str]] = {}
     for candidate in study.candidates:
-        if isinstance(candidate.model, Model):
-            added = [
-                *preprocessing.get(candidate.name, []),
-                *models.preprocessing(candidate, study.data),
-            ]
+        if isinstance(candidate, Trainable):
+            added = preprocessing.get(candidate.name, []) + models.preprocessing(
+                candidate.procedure
+            )
             preprocessing[candidate.name] = list(dict.fromkeys(added))
     return Provenance(
         request=request.model_copy(update={"data": None}),

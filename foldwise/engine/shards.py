@@ -1,13 +1,12 @@
 """Shards: ranges of a plan's rounds, for a range of its candidates."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby, pairwise
 from math import ceil
+from typing import Any
 
-from foldwise.contracts.models import Model
 from foldwise.engine import fitting
-from foldwise.engine.fits import Candidate
+from foldwise.engine.study import Study
 
 
 @dataclass(frozen=True)
@@ -43,9 +42,9 @@ class Shard:
         return rest.cut(4 if len(rest.rounds) <= 2 * (reached - self.first_round) else 2)
 
 
-def cover(candidates: Sequence[Candidate], rounds: int, workers: int) -> list[Shard]:
+def cover(study: Study[Any], rounds: int, workers: int) -> list[Shard]:
     """The fewest shards that keep every worker busy. One that runs long divides itself."""
-    families = _families(candidates)
+    families = _families(study)
     if rounds < workers:
         families = [part for family in families for part in _divide(family, workers)]
     pieces = min(workers, ceil(2 * workers / max(len(families), 1)))
@@ -53,14 +52,14 @@ def cover(candidates: Sequence[Candidate], rounds: int, workers: int) -> list[Sh
     return [shard for each in whole for shard in each.cut(pieces)]
 
 
-def _families(candidates: Sequence[Candidate]) -> list[range]:
+def _families(study: Study[Any]) -> list[range]:
     """Runs of candidates that are fitted together, because they share work."""
 
     def family(index: int) -> str | int:
-        return candidates[index].name if fitting.shares_work(candidates[index]) else index
+        candidate = study.trainable[index]
+        return candidate.name if fitting.shares_work(study.data, candidate) else index
 
-    fitted = [index for index, each in enumerate(candidates) if isinstance(each.model, Model)]
-    runs = [list(run) for _, run in groupby(fitted, family)]
+    runs = [list(run) for _, run in groupby(study.trainable, family)]
     return [range(run[0], run[-1] + 1) for run in runs]
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any, Generic, TypeVar
 
 from foldwise.contracts.findings import Finding
@@ -9,7 +10,7 @@ from foldwise.contracts.limits import Limits
 from foldwise.contracts.requests import BaseRequest
 from foldwise.engine.arrays import Array
 from foldwise.engine.data import Data
-from foldwise.engine.fits import Candidate, Split
+from foldwise.engine.fits import Candidate, Split, Trainable
 from foldwise.engine.metrics import Metric
 from foldwise.engine.outcomes import Outputs, Prediction
 from foldwise.engine.results import Results
@@ -28,6 +29,12 @@ class Study(Generic[Request]):
     candidates: tuple[Candidate, ...]
     metrics: tuple[Metric, ...]
     limits: Limits
+
+    @cached_property
+    def trainable(self) -> dict[int, Trainable]:
+        """The candidates that are fitted, by their place among all."""
+        numbered = enumerate(self.candidates)
+        return {index: each for index, each in numbered if isinstance(each, Trainable)}
 
     def metrics_of(self, candidate: Candidate) -> list[Metric]:
         return [metric for metric in self.metrics if metric.needs in candidate.outputs]

@@ -7,6 +7,7 @@ from foldwise.contracts.models import Model
 from foldwise.engine import fitting, models
 from foldwise.engine.data import Data, Feature
 from foldwise.engine.fits import Split
+from foldwise.engine.models.grids import grid_points
 from foldwise.engine.outcomes import Outputs, Target
 
 EVERYTHING = Outputs.VALUES | Outputs.SCORES | Outputs.PROBABILITIES
@@ -50,10 +51,9 @@ def resampled(rows, random, index=0):
 
 
 def checked(model, data):
-    candidates = models.candidates(Model(**model), "model", "/models/0", Limits())
-    for candidate in candidates:
-        models.check_against(candidate, data, "/models/0", Limits())
-    return candidates
+    model = Model(**{"name": "model"} | model)
+    points = grid_points(model, "/models/0", Limits())
+    return models.candidates(model, points, data, "/models/0", Limits())
 
 
 def fits(model, data, splits, outputs=EVERYTHING, fast=True, probe=None):

@@ -5,17 +5,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from foldwise.contracts.findings import Finding
-from foldwise.contracts.models import Model
 from foldwise.engine.data import Data
-from foldwise.engine.fits import Candidate, Fit, Fitter, Split
-from foldwise.engine.fitting import design
+from foldwise.engine.fits import Fit, Fitter, Split, Trainable
+from foldwise.engine.fitting import design, general
 from foldwise.engine.fitting.fast import FastFitter, Probe, Recipe, SharedWork
-from foldwise.engine.fitting.general import General
 from foldwise.engine.fitting.predictions import is_finite
 from foldwise.engine.fitting.recipes import recipe_of
 from foldwise.engine.fitting.registry import FAST_FITTERS
-from foldwise.engine.models.building import Built
-from foldwise.engine.models.nesting import chain
 from foldwise.engine.outcomes import Outputs
 
 
@@ -28,15 +24,14 @@ class _Team:
     work: SharedWork
 
 
-def make_fitter(data: Data, candidates: Sequence[Candidate], probe: Probe, fast: bool) -> Fitter:
-    """For candidates of one model. Any fit that no fast fitter makes goes to `General`."""
-    generals = [General(data, candidate) for candidate in candidates]
-    recipes = [_recipe(general) if fast else None for general in generals]
+def make_fitter(data: Data, candidates: Sequence[Trainable], probe: Probe, fast: bool) -> Fitter:
+    """For candidates of one model. Any fit that no fast fitter makes goes to the general one."""
+    recipes = [recipe_of(data, candidate) if fast else None for candidate in candidates]
     teams = _teams(data, recipes, probe)
     advice = [_advice(recipe) for recipe in recipes]
 
     def fit_slowly(index: int, split: Split, outputs: Outputs) -> Fit:
-        fit = generals[index].fit_predict(split, outputs)
+        fit = general.fit_predict(data, candidates[index], split, outputs)
         return replace(fit, findings=fit.findings + advice[index]) if advice[index] else fit
 
     def fit_predict(splits: Sequence[Split], outputs: Outputs) -> list[list[Fit]]:
@@ -62,12 +57,9 @@ def make_fitter(data: Data, candidates: Sequence[Candidate], probe: Probe, fast:
     return Fitter(fit_predict, min(team.work.batch_size for team in teams) if all_shared else 1)
 
 
-def shares_work(candidate: Candidate) -> bool:
+def shares_work(data: Data, candidate: Trainable) -> bool:
     """Whether a fast fitter is likely to take it, so that its grid is best kept in one shard."""
-    if not isinstance(candidate.model, Model):
-        return False
-    steps = chain(Built(candidate.model, candidate.params).estimator)
-    return _taker(recipe_of(candidate, steps, has_gaps=False)) is not None
+    return _taker(recipe_of(data, candidate)) is not None
 
 
 def warm_up() -> None:
@@ -75,13 +67,6 @@ def warm_up() -> None:
     design.warm_up()
     for fitter in FAST_FITTERS:
         fitter.warm_up()
-
-
-def _recipe(general: General) -> Recipe | None:
-    if general.procedure.reads_text:
-        return None
-    has_gaps = any(each.has_gaps and each.levels is None for each in general.data.features)
-    return recipe_of(general.candidate, general.procedure.steps, has_gaps)
 
 
 def _taker(recipe: Recipe | None) -> FastFitter | None:

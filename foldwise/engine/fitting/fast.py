@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from foldwise.contracts.findings import Finding
-from foldwise.engine.fits import Candidate, Split
+from foldwise.engine.fits import Split, Trainable
 from foldwise.engine.fitting.design import Design
 from foldwise.engine.models.parameters import defaults
 from foldwise.engine.outcomes import Outputs, Prediction
@@ -21,7 +21,7 @@ Answers = list[list[Prediction | None]]
 class Recipe:
     """A candidate of the plain form: one-hot text, perhaps a `StandardScaler`, an estimator."""
 
-    candidate: Candidate
+    candidate: Trainable
     estimator: Any
     """Unfitted, and only to be read. Labels in its parameters are indices into the classes."""
     scaled: bool
@@ -53,4 +53,4 @@ def changed(estimator: Any) -> set[str]:
     """The parameters that are not at their defaults."""
     kind: Any = type(estimator)
     settings = ((name, getattr(estimator, name), usual) for name, usual in defaults(kind).items())
-    return {name for name, value, usual in settings if repr(value) != repr(usual)}
+    return {name for name, own, usual in settings if own is not usual and repr(own) != repr(usual)}

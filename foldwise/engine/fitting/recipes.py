@@ -2,15 +2,18 @@
 
 from typing import Any
 
-from foldwise.engine.fits import Candidate
+from foldwise.engine.data import Data
+from foldwise.engine.fits import Trainable
 from foldwise.engine.fitting.fast import Recipe, changed
 from foldwise.engine.models.nesting import name_of
 
 
-def recipe_of(candidate: Candidate, steps: list[Any], has_gaps: bool) -> Recipe | None:
+def recipe_of(data: Data, candidate: Trainable) -> Recipe | None:
     """None unless the steps are at most the default encoding, a mean imputer and a scaler."""
-    *before, final = steps
-    imputed = not has_gaps
+    if candidate.procedure.reads_text:
+        return None
+    *before, final = candidate.procedure.steps
+    imputed = not data.has_gaps_in_numbers
     if before and name_of(before[0]) == "DefaultEncoder":
         encoder = before.pop(0)
         if encoder.compress:

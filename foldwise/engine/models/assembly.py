@@ -1,43 +1,29 @@
-"""A candidate fitted to the data's shape: its own steps, and default ones wherever it has none."""
+"""A model made to suit the table: its own steps, and default ones wherever it has none."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any
 
 from sklearn.impute import SimpleImputer
 
-from foldwise.contracts.models import Model
 from foldwise.engine.data import Data, Feature
-from foldwise.engine.fits import Candidate
+from foldwise.engine.fits import Procedure
 from foldwise.engine.models import inputs
 from foldwise.engine.models.building import Built
 from foldwise.engine.models.columns import bind_columns, refuse_lost_columns
 from foldwise.engine.models.encoding import DefaultEncoder, levels_of
 from foldwise.engine.models.labels import bind_labels
 from foldwise.engine.models.nesting import NAMED_LISTS, chain, joined, name_of, walk
+from foldwise.engine.models.width import encoded_width
 
 # Dense columns get scikit-learn's exact solvers. Past both of these they cost too much memory.
 _SPARSE_ABOVE_LEVELS = 256
 _SPARSE_ABOVE_CELLS = 2**24
 
 
-@dataclass(frozen=True, eq=False)
-class Procedure:
-    steps: list[Any]
-    """Unfitted. The last one predicts."""
-    reads_text: bool
-    """Whether it must be given a data frame with the text, and not a matrix of level codes."""
-    imputed: list[Feature]
-    encoded: list[Feature]
-    built: Built
-
-
 def assemble(
-    candidate: Candidate, data: Data, pointer: str = "", seen: Sequence[int] | None = None
+    built: Built, data: Data, widest: int = 2**31, seen: Sequence[int] | None = None
 ) -> Procedure:
-    """`seen` lists the classes of the training set, if it lacks some."""
-    assert isinstance(candidate.model, Model)
-    built = Built(candidate.model, candidate.params, pointer)
+    """It uses `built` up. `seen` lists the classes of the training set, if that lacks some."""
     classes = data.target.classes
     if classes:
         bind_labels(built, classes, range(len(classes)) if seen is None else seen)
@@ -45,7 +31,8 @@ def assemble(
     steps = assembler.complete(chain(built.estimator), data.features, after=[])
     imputed = [feature for feature in data.features if feature.name in assembler.imputed]
     encoded = [feature for feature in data.features if feature.name in assembler.encoded]
-    return Procedure(steps, assembler.reads_text, imputed, encoded, built)
+    width = encoded_width(built, steps, data.features, widest)
+    return Procedure(steps, assembler.reads_text, imputed, encoded, width)
 
 
 class _Assembler:

@@ -48,6 +48,11 @@ class Built:
                 # Its own default, spelt out: until then it hides that it gives probabilities.
                 part.final_estimator = LogisticRegression()
 
+    @property
+    def final(self) -> Any:
+        """The estimator that predicts."""
+        return chain(self.estimator)[-1]
+
     def origin(self, estimator: Any, parameter: str = "") -> str:
         """The pointer to a parameter's value or, if the request left it out, to the estimator."""
         named = self._origins.get((estimator, ""), self.pointer)
@@ -140,7 +145,7 @@ def check_roles(built: Built) -> None:
     """Transformers transform, the last estimator predicts, and an ensemble has one task."""
     if not is_estimator(built.estimator.steps[-1][1]) or not chain(built.estimator.steps[-1][1]):
         raise Invalid(f"{built.pointer}/estimator", "Nothing predicts. End with an estimator.")
-    final = chain(built.estimator)[-1]
+    final = built.final
     if not (is_classifier(final) or is_regressor(final)):
         detail = "does not predict. Put it in `steps`, and end with a classifier or regressor."
         raise Invalid(built.origin(final), f"{name_of(final)} {detail}")

@@ -9,7 +9,7 @@ from sklearn.svm._base import _get_liblinear_solver_type
 
 from foldwise.contracts.problems import Invalid
 from foldwise.engine.models.building import Built
-from foldwise.engine.models.nesting import chain, name_of, walk
+from foldwise.engine.models.nesting import name_of, walk
 
 
 def check_conflicts(built: Built) -> None:
@@ -23,7 +23,7 @@ def check_conflicts(built: Built) -> None:
 
 
 def check_many_classes(built: Built, classes: int) -> None:
-    final = chain(built.estimator)[-1]
+    final = built.final
     if classes > 2 and getattr(final, "solver", None) == "liblinear":
         detail = f"The solver 'liblinear' cannot fit {classes} classes at once."
         fix = "Choose another, or put the estimator within OneVsRestClassifier."

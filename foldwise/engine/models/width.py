@@ -6,7 +6,7 @@ from typing import Any
 
 from foldwise.contracts.problems import Invalid
 from foldwise.engine.data import Feature
-from foldwise.engine.models.assembly import Procedure
+from foldwise.engine.models.building import Built
 from foldwise.engine.models.encoding import levels_of
 from foldwise.engine.models.nesting import chain, children, name_of
 
@@ -16,14 +16,14 @@ Columns = Sequence[Feature] | int
 _SIZE_PARAMETERS = ("n_components", "n_clusters", "k", "n_features_to_select")
 
 
-def encoded_width(procedure: Procedure, features: Sequence[Feature], limit: int) -> int:
+def encoded_width(built: Built, whole: list[Any], features: Sequence[Feature], limit: int) -> int:
     """The columns that reach the last estimator, at most. Refuses any step wider than `limit`."""
 
     def through(steps: list[Any], columns: Columns) -> Columns:
         for step in steps:
             made = output(step, columns)
             if _count(made) > limit:
-                raise _too_wide(procedure, step, columns, limit)
+                raise _too_wide(built, step, columns, limit)
             columns = made
         return columns
 
@@ -34,8 +34,8 @@ def encoded_width(procedure: Procedure, features: Sequence[Feature], limit: int)
             through(chain(child), columns)
         return _own_output(step, columns, limit)
 
-    reaching = through(procedure.steps[:-1], features)
-    through(procedure.steps[-1:], reaching)
+    reaching = through(whole[:-1], features)
+    through(whole[-1:], reaching)
     return _count(reaching)
 
 
@@ -98,15 +98,13 @@ def _monomials(step: Any, count: int, limit: int) -> int:
     return total
 
 
-def _too_wide(procedure: Procedure, step: Any, columns: Columns, limit: int) -> Invalid:
+def _too_wide(built: Built, step: Any, columns: Columns, limit: int) -> Invalid:
     past = f"more than {limit:,} columns, the limit max_encoded_width"
     if name_of(step) in ("DefaultEncoder", "OneHotEncoder") and not isinstance(columns, int):
         widest = max(columns, key=levels_of)
         detail = f"One-hot encoding would make {past}: {widest.name!r} has"
         fix = "Put it in `exclude`, or give it a TargetEncoder in a ColumnTransformer."
-        return Invalid(
-            procedure.built.origin(step), f"{detail} {levels_of(widest):,} values. {fix}"
-        )
+        return Invalid(built.origin(step), f"{detail} {levels_of(widest):,} values. {fix}")
     detail = f"{name_of(step)} would turn {_count(columns):,} columns into {past}."
     fix = "Ask for fewer, or select features before it."
-    return Invalid(procedure.built.origin(step, "degree"), f"{detail} {fix}")
+    return Invalid(built.origin(step, "degree"), f"{detail} {fix}")

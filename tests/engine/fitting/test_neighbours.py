@@ -6,7 +6,7 @@ from itertools import chain
 import numpy as np
 import pytest
 
-from foldwise.engine.fitting.general import General
+from foldwise.engine.fitting import general
 from foldwise.engine.fitting.neighbours import finder
 from tests.support.fitting import every_third, fits, make_data, resampled, split_of
 from tests.support.tricky import TABLES, real_data, targets, tricky_splits, tricky_table
@@ -34,13 +34,13 @@ def compare(model, data, splits):
 @pytest.fixture
 def asked(monkeypatch):
     """The number of rows in each call of the general fitter."""
-    sizes, fit_predict = [], General.fit_predict
+    sizes, fit_predict = [], general.fit_predict
 
-    def counted(self, split, outputs):
+    def counted(data, candidate, split, outputs):
         sizes.append(len(split.predict))
-        return fit_predict(self, split, outputs)
+        return fit_predict(data, candidate, split, outputs)
 
-    monkeypatch.setattr(General, "fit_predict", counted)
+    monkeypatch.setattr(general, "fit_predict", counted)
     return sizes
 
 

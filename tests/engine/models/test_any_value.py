@@ -35,8 +35,8 @@ def try_every_value(entry):
             predicts = entry.role in ("classifier", "regressor")
             with suppress(Invalid):
                 [candidate] = checked(part if predicts else TREE | {"steps": [part]}, DATA)
-                assert isinstance(fitting.shares_work(candidate), bool)
-                assert len(models.preprocessing(candidate, DATA)) <= 2
+                assert isinstance(fitting.shares_work(DATA, candidate), bool)
+                assert len(models.preprocessing(candidate.procedure)) <= 2
 
 
 @pytest.mark.parametrize("name", READ)

@@ -8,8 +8,6 @@ from sklearn.preprocessing import KBinsDiscretizer, PolynomialFeatures, SplineTr
 from foldwise.contracts.models import Model
 from foldwise.engine import models
 from foldwise.engine.models import allowed
-from foldwise.engine.models.assembly import assemble
-from foldwise.engine.models.width import encoded_width
 from foldwise.engine.outcomes import Outputs
 from tests.support.fitting import checked, fit, make_data
 
@@ -30,13 +28,13 @@ IMPUTING = {"estimator": "Pipeline", "params": {"steps": STEPS}}
 
 
 def last_step(model, data=CLEAN):
-    return assemble(checked(model, data)[-1], data).steps[-1]
+    return checked(model, data)[-1].procedure.steps[-1]
 
 
 def test_a_grid_expands_in_the_order_listed_and_reaches_steps():
     grid = {"pca__n_components": [2, 1], "C": [10, 1]}
     candidates = checked(spec("SVC", spec("PCA")) | {"grid": grid}, CLEAN)
-    built = [assemble(candidate, CLEAN).steps for candidate in candidates]
+    built = [candidate.procedure.steps for candidate in candidates]
     expected = [(2, 10), (2, 1), (1, 10), (1, 1)]
     assert [tuple(candidate.params.values()) for candidate in candidates] == expected
     assert [(pca.n_components, svc.C) for pca, svc in built] == expected
@@ -63,7 +61,7 @@ def test_a_label_is_found_by_spelling_or_by_value(label):
 def test_json_stands_in_for_tuples_infinity_and_scoring_functions():
     steps = spec("MinMaxScaler", feature_range=[-1, 1]), spec("SelectKBest", score_func="chi2")
     [candidate] = checked(spec("LogisticRegression", *steps, C="inf"), CLEAN)
-    scaler, selector, final = assemble(candidate, CLEAN).steps
+    scaler, selector, final = candidate.procedure.steps
     assert (scaler.feature_range, selector.score_func.__name__) == ((-1, 1), "chi2")
     assert np.isposinf(final.C)
 
@@ -94,7 +92,7 @@ def test_json_stands_in_for_tuples_infinity_and_scoring_functions():
     ],
 )
 def test_only_what_the_model_cannot_take_is_added(model, added):
-    assert models.preprocessing(checked(model, RAW)[0], RAW) == added
+    assert models.preprocessing(checked(model, RAW)[0].procedure) == added
     assert fit(model, RAW).error is None
 
 
@@ -113,8 +111,7 @@ def test_only_what_the_model_cannot_take_is_added(model, added):
 def test_the_predicted_width_is_the_width_made(step):
     params = {key: value for key, value in step.get_params().items() if key != "dtype"}
     [candidate] = checked(spec("SVC", spec(type(step).__name__, **params)), CLEAN)
-    width = encoded_width(assemble(candidate, CLEAN), CLEAN.features, limit=25_000)
-    assert width == step.fit_transform(NUMBERS).shape[1]
+    assert candidate.procedure.width == step.fit_transform(NUMBERS).shape[1]
 
 
 @pytest.mark.parametrize(

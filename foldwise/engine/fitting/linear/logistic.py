@@ -4,14 +4,15 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
+from sklearn.base import clone
 from sklearn.linear_model import LogisticRegression
 
 from foldwise.engine.arrays import Floats
 from foldwise.engine.data import Data
 from foldwise.engine.fits import Split
+from foldwise.engine.fitting import general
 from foldwise.engine.fitting.design import Design
 from foldwise.engine.fitting.fast import Answers, FastFitter, Probe, Recipe, SharedWork, changed
-from foldwise.engine.fitting.general import General
 from foldwise.engine.fitting.linear import grams
 from foldwise.engine.fitting.linear.basis import Basis, blocks, stacked_counts, times
 from foldwise.engine.fitting.linear.newton import Objective, minimise, softmax
@@ -67,10 +68,12 @@ def _start(design: Design, recipes: Sequence[Recipe], probe: Probe) -> SharedWor
 
 
 def _converged_fit(data: Data, recipe: Recipe, split: Split) -> Prediction | None:
-    general = General(data, recipe.candidate)
-    estimator = general.procedure.steps[-1]
-    estimator.max_iter = int(_PROBE_ITERATIONS * estimator.max_iter)
-    fit = general.fit_predict(split, Outputs.PROBABILITIES)
+    hurried = clone(recipe.estimator)
+    hurried.max_iter = int(_PROBE_ITERATIONS * hurried.max_iter)
+    procedure = recipe.candidate.procedure
+    procedure = replace(procedure, steps=[*procedure.steps[:-1], hurried])
+    candidate = replace(recipe.candidate, procedure=procedure)
+    fit = general.fit_predict(data, candidate, split, Outputs.PROBABILITIES)
     return None if fit.findings else fit.prediction
 
 

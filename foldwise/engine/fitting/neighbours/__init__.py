@@ -14,9 +14,9 @@ from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 
 from foldwise.engine.data import Data, Feature
 from foldwise.engine.fits import Split
+from foldwise.engine.fitting import general
 from foldwise.engine.fitting.design import Design
 from foldwise.engine.fitting.fast import Answers, FastFitter, Probe, Recipe, SharedWork, changed
-from foldwise.engine.fitting.general import General
 from foldwise.engine.fitting.neighbours.finder import Finder, replay
 from foldwise.engine.fitting.neighbours.geometry import Geometry
 from foldwise.engine.fitting.neighbours.index import build_index
@@ -43,7 +43,7 @@ class _Neighbours:
         self.design = design
         self.finder = finder
         self.models = [recipe.estimator for recipe in recipes]
-        self.generals = [General(design.data, recipe.candidate) for recipe in recipes]
+        self.candidates = [recipe.candidate for recipe in recipes]
         self.classes = len(design.data.target.classes)
 
     def fit_predict(self, splits: Sequence[Split], outputs: Outputs) -> Answers:
@@ -92,9 +92,10 @@ class _Neighbours:
         )
         if not len(open_rows):
             return prediction
-        rest = (
-            self.generals[index].fit_predict(replace(split, predict=open_rows), outputs).prediction
-        )
+        unsettled = replace(split, predict=open_rows)
+        rest = general.fit_predict(
+            self.design.data, self.candidates[index], unsettled, outputs
+        ).prediction
         if rest is None:
             return None
         for name, part in prediction.parts().items():
