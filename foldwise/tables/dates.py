@@ -7,6 +7,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from foldwise.tables.numbers import in_ascii
+
 TIMESTAMP = pa.timestamp("us")
 MONTHS = "january february march april may june july august september october november december"
 MONTH_NUMBERS = {
@@ -73,7 +75,7 @@ def to_timestamps(text: pa.Array, day_first: bool | None) -> pa.Array:
             text[:20].cast(kind)
             return text.cast(kind).cast(TIMESTAMP)
     encoded = text.dictionary_encode()
-    spellings = pc.ascii_lower(encoded.dictionary)
+    spellings = pc.ascii_lower(in_ascii(encoded.dictionary))
     for pattern, usual in RESPELLINGS:
         spellings = pc.replace_substring_regex(spellings, pattern, usual)
     moments = np.full(len(spellings), np.datetime64("NaT", "us"))

@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 from foldwise.contracts.datasets import ColumnType
 from foldwise.contracts.problems import Invalid
 from foldwise.tables.gaps import Gaps
+from foldwise.tables.numbers import in_usual_notation
 from foldwise.tables.source import Lines, Source, shown
 
 
@@ -28,6 +29,11 @@ class Evidence:
     @cached_property
     def text(self) -> pa.Array:
         return self.gaps.clean(self.cells)
+
+    @cached_property
+    def numerals(self) -> pa.Array:
+        """The text as it is when read for numbers."""
+        return in_usual_notation(self.text)
 
     def extended(self, cells: pa.Array, lines: Lines) -> "Evidence":
         joined = pa.concat_arrays([self.cells, cells])

@@ -5,8 +5,11 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from foldwise.tables.dialects import usual_width
+from foldwise.tables.numbers import MINUSES
 
-VALUE = re.compile(r"[-+\u2212($€£]*[.,]?\d|[A-Za-z]{3,9}\.? \d\d?, \d{4}|[-+]?inf$", re.IGNORECASE)
+VALUE = re.compile(
+    rf"[-+{MINUSES}\uff0b($€£]*[.,]?\d|[a-z]{{3,9}}\.? \d\d?, \d{{4}}|[-+]?inf$", re.IGNORECASE
+)
 """How a number or a date starts, and a name seldom does."""
 EARLIEST_YEAR = 1900
 

@@ -11,7 +11,7 @@ from foldwise.contracts.findings import warning
 from foldwise.contracts.problems import Invalid
 from foldwise.tables.dates import DATE_LIKE, TIMESTAMP, may_be_year_first, to_timestamps
 from foldwise.tables.evidence import Evidence
-from foldwise.tables.numbers import all_match, matches
+from foldwise.tables.numbers import all_match, in_ascii, matches
 from foldwise.tables.numeric_columns import (
     as_codes,
     as_declared_numbers,
@@ -52,11 +52,11 @@ def _reading(column: Evidence, options: ReadOptions) -> Reading:
         return _declared_dates(column, options)
     if column.declared == "number":
         return as_declared_numbers(column, options)
-    if not pc.match_substring_regex(column.text, r"\d").true_count:
+    if not pc.match_substring_regex(column.text, r"\p{Nd}").true_count:
         return _words(column, options)
     return (
         as_codes(column)
-        or as_numbers(column, column.text, options)
+        or as_numbers(column, column.numerals, options)
         or _dates(column, options)
         or as_mixture(column, options)
         or _words(column, options)
@@ -94,7 +94,7 @@ def _words(column: Evidence, options: ReadOptions) -> Reading:
 
 def _dates(column: Evidence, options: ReadOptions) -> Reading | None:
     text = column.text
-    start = text.drop_null()[:100]
+    start = in_ascii(text.drop_null()[:100])
     if not column.declared and 2 * matches(start, DATE_LIKE).true_count <= len(start):
         return None
     if dates_in(text, None) is not None:

@@ -13,7 +13,7 @@ from foldwise.contracts.problems import Invalid
 from foldwise.tables import numbers
 from foldwise.tables.evidence import Evidence
 from foldwise.tables.numbers import MARKS, NUMBER, all_match, matches
-from foldwise.tables.readings import CODE, REAL, TEXT, WHOLE, Reading
+from foldwise.tables.readings import REAL, TEXT, WHOLE, Reading
 from foldwise.tables.source import shown
 from foldwise.tables.totals import TOTAL_LABEL
 
@@ -22,10 +22,10 @@ FEW_LEVELS = 10
 
 def as_codes(column: Evidence) -> Reading | None:
     """Digits that a number would not keep: leading zeros, or more than 64 bits of them."""
-    text = column.text
+    text = column.numerals
     if not all_match(text, "-?[0-9]+") or numbers.plainly(text, WHOLE) is not None:
         return None
-    telling = matches(text, f"{CODE}|-?[0-9]{{19,}}")
+    telling = matches(text, "0[0-9]+|-?[0-9]{19,}")
     if not telling.true_count:
         return None
     message = (
@@ -94,16 +94,17 @@ def _settled(column: Evidence, reading: Reading, possible: list[str], used: set[
 
 
 def _bare(column: Evidence, reading: Reading) -> pa.Array:
-    return numbers.split_units(column.text)[0] if reading.unit else column.text
+    return column.numerals if reading.unit is None else numbers.split_units(column.numerals)[0]
 
 
 def as_declared_numbers(column: Evidence, options: ReadOptions) -> Reading:
-    text, units = numbers.split_units(column.text)
-    if len(units) > 1:
-        listed = " and ".join(map(shown, units[:3]))
-        raise column.refusal(f"mixes the units {listed}. Convert its numbers to one unit.")
+    text, units = numbers.split_units(column.numerals)
+    unit, *others = units.unique().drop_null().to_pylist() or [""]
+    if others:
+        one, other = (column.first(pc.equal(units, each))[1] for each in (unit, others[0]))
+        raise column.refusal(f"has {one} and {other}, whose units differ. Use one unit for all.")
     if reading := as_numbers(column, text, options):
-        return replace(reading, unit=units[0] if units else None)
+        return replace(reading, unit=unit)
     raise _stray(column, _are_numbers(column, text, options))
 
 
@@ -115,7 +116,7 @@ def _are_numbers(column: Evidence, text: pa.Array, options: ReadOptions) -> pa.A
 
 def as_mixture(column: Evidence, options: ReadOptions) -> Reading | None:
     """Numbers among words: refused where each value would become a category of its own."""
-    text = column.text
+    text = column.numerals
     present = len(text) - text.null_count
     numeric = _are_numbers(column, text, options)
     count, strays = numeric.true_count, numeric.false_count
@@ -127,15 +128,17 @@ def as_mixture(column: Evidence, options: ReadOptions) -> Reading | None:
         or (count and matches(text, numbers.INFINITY).true_count == strays)
     ):
         raise _stray(column, numeric)
-    adorned = matches(text, numbers.ADORNED)
-    measured = adorned.true_count >= 0.9 * present and len(numbers.split_units(text)[1]) <= 3
+    bare, units = numbers.split_units(text)
+    few_units = len(set(units.unique().to_pylist()) - {"", None}) <= 3
+    measured = few_units and matches(bare, numbers.EITHER).true_count >= 0.9 * present
     if not measured and 2 * count < present:
         return None
     example = column.first(pc.invert(numeric))[1]
     if measured and len(text.unique()) > FEW_LEVELS:
         raise column.refusal(
             f"holds numbers with a unit or a sign of their own, such as {example}. Write bare "
-            f"numbers, or {column.as_type('number')} to drop a unit that all share, or to text."
+            f"numbers, or {column.as_type('number')}, which drops a unit that all share and reads "
+            f"(12) and 12- as -12. If they are labels, {column.as_type('text')}."
         )
     message = (
         f"Column {shown(column.name)} looks like numbers, but is read as text because of cells "
@@ -145,7 +148,7 @@ def as_mixture(column: Evidence, options: ReadOptions) -> Reading | None:
 
 
 def _stray(column: Evidence, numeric: pa.Array) -> Invalid:
-    infinite = matches(column.text, numbers.INFINITY)
+    infinite = matches(column.numerals, numbers.INFINITY)
     if infinite.true_count:
         return _infinite(column, infinite)
     cell, example = column.first(pc.invert(numeric))
@@ -160,7 +163,7 @@ def _stray(column: Evidence, numeric: pa.Array) -> Invalid:
         fixes = f"list the {column.source.unit} in `drop_lines` if it is {row}, {fixes}"
         if column.source.read_as.header and numeric[0].as_py() is False:
             fixes += f". If it names the columns, set `skip_rows` to {column.lines[0] - 1}"
-    others = f" and {numeric.false_count - 1:,} more that are none" * (numeric.false_count > 1)
+    others = f" (one of {numeric.false_count:,} such cells)" * (numeric.false_count > 1)
     return column.refusal(f"holds numbers, but also {example}{others}. Correct it, {fixes}.")
 
 

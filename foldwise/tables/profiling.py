@@ -3,6 +3,7 @@
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +17,7 @@ from foldwise.contracts.datasets import Column, ColumnType, Profile, ReadAs, Rea
 from foldwise.contracts.findings import Finding, info, warning
 from foldwise.tables.dates import TIMESTAMP
 from foldwise.tables.evidence import Evidence
-from foldwise.tables.numbers import is_number, shortest
+from foldwise.tables.numbers import shortest
 from foldwise.tables.readings import REAL, TEXT, WHOLE, Reading
 from foldwise.tables.source import Batch, Source, shown
 from foldwise.tables.totals import Totals
@@ -180,14 +181,12 @@ def _count_distinct(keys: NDArray[Any]) -> int:
 
 def _spellings(written: Iterable[str]) -> dict[str, float]:
     """One for each value that is never written the shortest way."""
-    cells = sorted({cell.strip() for cell in written})
-    values = {cell: float(cell) for cell in cells if is_number(cell) and _is_plain(cell)}
+    values = {}
+    for cell in sorted({cell.strip() for cell in written}):
+        with suppress(ValueError):
+            values[cell] = float(cell)
     longer = {value: cell for cell, value in values.items() if shortest(value) not in values}
     return {cell: value for value, cell in longer.items() if abs(value) < 2**53}
-
-
-def _is_plain(cell: str) -> bool:
-    return not cell.strip("0123456789+-.eE")
 
 
 def _similar_levels(name: str, values: pa.ChunkedArray) -> Iterator[Finding]:

@@ -12,7 +12,6 @@ from foldwise.tables.gaps import Gaps
 from foldwise.tables.source import composed
 
 WHOLE, REAL, TEXT = pa.int64(), pa.float64(), pa.string()
-CODE = "0[0-9]+"
 
 
 @dataclass(frozen=True)
@@ -21,6 +20,7 @@ class Reading:
     mark: str | None = None
     """The decimal mark, where numbers are not written as a program would."""
     unit: str | None = None
+    """Where numbers were asked for: what to drop from each, if only the empty string."""
     day_first: bool | None = None
     empty: bool = False
     """Nothing has been seen in the column, so the first value overturns this reading."""
@@ -65,12 +65,16 @@ def plain_numbers(cells: pa.Array, kind: pa.DataType, gaps: Gaps) -> pa.Array | 
 
 
 def _numbers(cells: pa.Array, reading: Reading, gaps: Gaps) -> pa.Array | None:
-    if not reading.mark and (values := plain_numbers(cells, reading.type, gaps)) is not None:
+    plain = not reading.mark and not reading.unit
+    if plain and (values := plain_numbers(cells, reading.type, gaps)) is not None:
         return values
     text = gaps.clean(cells)
-    if reading.unit:
+    if plain and (values := numbers.plainly(text, reading.type)) is not None:
+        return values
+    text = numbers.in_usual_notation(text)
+    if reading.unit is not None:
         text, units = numbers.split_units(text)
-        if set(units) - {reading.unit}:
+        if pc.not_equal(units, reading.unit).true_count:
             return None
     if reading.mark:
         if not numbers.all_match(text, numbers.NUMBER[reading.mark]):

@@ -18,6 +18,10 @@ MOMENTS = [datetime(2023, 12, 31, 0, 5), datetime(2024, 1, 2, 12, 30), datetime(
         ["yes", "no", "TRUE", "false"],
         ["0x1F", "0x20"],
         ["None", "Some", "-"],
+        ["1d6", "3D6", "2d20"],
+        ["10\xb2", "10\xb3"],
+        ["(1)", "(2)", "3-"],
+        ["\uff10\uff17", "\uff11\uff12"],
         ["1.2.10", "1.3.10", "1.10.1"],
         ["10th", "11th", "Masters", "HS-grad"],
         ["=1+1", "<b>", "'; drop table x"],
@@ -56,14 +60,42 @@ def test_numeric_labels_keep_their_spelling():
     }
 
 
-@pytest.mark.parametrize("spelling", ["{} kg", "${}", "{}%"])
+@pytest.mark.parametrize("spelling", ["{} kg", "${}", "{}%", "EUR {}", "np.float64({})", "[{}]"])
 def test_a_shared_unit_is_dropped_only_on_request(spelling):
     cells = [spelling.format(at + 0.5) for at in range(20)]
     with pytest.raises(Invalid, match=r"unit.*at line 2.*`types`"):
         one_column(cells)
     assert one_column(cells, types={"x": "number"}).values["x"] == [at + 0.5 for at in range(20)]
-    with pytest.raises(Invalid, match="mixes the units"):
+    with pytest.raises(Invalid, match="'3 lb' at line 22, whose units differ"):
         one_column([*cells, "3 lb"], types={"x": "number"})
+
+
+def test_a_unit_that_only_some_have_is_never_dropped():
+    with pytest.raises(Invalid, match="'500' at line 2 and '3k' at line 3"):
+        one_column(["500", "3k"], types={"x": "number"})
+    assert one_column(["$5", "0"], types={"x": "number"}).values["x"] == [5, 0]
+
+
+@pytest.mark.parametrize(
+    ("gain", "loss"),
+    [("{}", "({})"), ("{}", "{}-"), ("${}", "(${})"), ("${}", "$({})"), ("${}", "-${}")],
+)
+def test_an_accountants_signs_are_read_on_request(gain, loss):
+    values = [250 * at + 0.5 for at in range(-10, 10)]
+    cells = [(gain if value > 0 else loss).format(f"{abs(value):,}") for value in values]
+    with pytest.raises(Invalid, match=r'at line 2.*`types` to \{"x": "number"\}'):
+        one_column(cells)
+    assert one_column(cells, types={"x": "number"}).values["x"] == values
+
+
+def test_notations_may_be_mixed_in_a_column():
+    cells = ["1.5D+03", "2.5d3", "1D-2", "2e\u22121", "\uff11\uff12", "3*10^2", "7"]
+    assert one_column(cells).values["x"] == [1500, 2500, 0.01, 0.2, 12, 300, 7]
+
+
+def test_a_date_in_full_width_digits_is_a_date():
+    cell = "".join(chr(ord(each) + 0xFEE0) for each in "2024/01/31")
+    assert one_column([cell]).values["x"] == [datetime(2024, 1, 31)]
 
 
 def test_a_common_word_among_many_numbers_is_refused_with_the_fix():

@@ -20,6 +20,9 @@ CLEAN = {
     "sold": ["yes", "no", "no", "yes", "no", "yes"],
 }
 
+FULL_WIDTH = {at: at + 0xFEE0 for at in range(0x21, 0x7F)}
+ARABIC = {ord("."): 0x66B} | {ord("0") + digit: 0x660 + digit for digit in range(10)}
+
 
 def rows_of(table):
     return [list(table), *map(list, zip(*table.values(), strict=True))]
@@ -96,6 +99,11 @@ FORMS = {
         t, ";", number=lambda v: continental(v).replace(".", "\xa0")
     ),
     "typographic minus": lambda t: text(t, number=lambda v: str(v).replace("-", "−")),
+    "dash for a minus": lambda t: text(t, number=lambda v: str(v).replace("-", "\u2013")),
+    "full-width digits": lambda t: text(t, number=lambda v: str(v).translate(FULL_WIDTH)),
+    "arabic digits": lambda t: text(t, number=lambda v: str(v).translate(ARABIC)),
+    "fortran exponents": lambda t: text(t, number=lambda v: f"{v:.9E}".replace("E", "D")),
+    "powers of ten": lambda t: text(t, number=lambda v: f"{v:.9e}".replace("e", " \xd7 10^")),
     "byte-order mark": lambda t: "\ufeff" + text(t, quoting=csv.QUOTE_ALL),
     "windows line ends": lambda t: text(t, end="\r\n"),
     "mac line ends": lambda t: text(t, end="\r"),
