@@ -13,7 +13,7 @@ from foldwise.contracts.details import Details
 from foldwise.contracts.estimates import Estimate
 from foldwise.contracts.problems import Invalid
 from foldwise.contracts.requests import PermutationTestRequest
-from foldwise.contracts.resampling import KFold, Predefined
+from foldwise.contracts.resampling import Holdout, KFold
 from foldwise.engine.arrays import Floats, Ints, defined, random_stream
 from foldwise.engine.data import Data
 from foldwise.engine.fits import Candidate, Split
@@ -30,7 +30,7 @@ from foldwise.engine.resampled.held_out import (
 )
 from foldwise.engine.results import Results
 from foldwise.engine.splitting.choosing import choose_design, design_for
-from foldwise.engine.splitting.designs import Design
+from foldwise.engine.splitting.designs import Design, Partition
 from foldwise.engine.splitting.pool import pool_of
 from foldwise.engine.study import Partial, Plan, Round, Study
 from foldwise.engine.summaries import best_estimate, title, undefined_score
@@ -107,9 +107,27 @@ def _permuted(
         return layout_of(study.data, design), None
     order = shuffler(random_stream(study.request.seed, 7, index))
     data = replace(study.data, target=study.data.target.take(order))
-    if data.target.classes and not isinstance(design.scheme, Predefined):
-        design = design_for(pool_of(data), design.scheme, study.request.seed)  # stratify anew
-    return layout_of(data, design), order
+    if not data.target.classes or not isinstance(design.scheme, KFold | Holdout):
+        return layout_of(data, design), order
+    if data.groups is None:
+        return layout_of(data, _following(design, order)), order
+    return layout_of(data, design_for(pool_of(data), design.scheme, study.request.seed)), order
+
+
+def _following(design: Design, order: Ints) -> Design:
+    """Each label takes its place in the splits with it, which keeps them stratified.
+
+    That is the same as shuffling the features, so the test stays exact.
+    """
+    moved_to = np.empty_like(order)
+    moved_to[order] = np.arange(len(order))
+
+    def partition(index: int) -> Partition:
+        counts = np.ones(len(order), np.uint8)
+        counts[moved_to[design.outline[0][index]]] = 0
+        return Partition(counts, np.flatnonzero(counts == 0))
+
+    return replace(design, partition=partition)
 
 
 def _reduce(

@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 from scipy import stats
 from sklearn.linear_model import Ridge
-from sklearn.model_selection import KFold, permutation_test_score
+from sklearn.model_selection import KFold, StratifiedKFold, permutation_test_score
+from sklearn.naive_bayes import GaussianNB
 
 from foldwise.contracts.problems import Invalid
 from tests.support.engine import evaluate, find, prepare
@@ -32,6 +33,27 @@ def test_the_null_scores_are_distributed_as_scikit_learns():
     )
     assert find(report, quantity="test").value == pytest.approx(-score)
     assert stats.ks_2samp(scores(report, "mse", "permuted"), -permuted).pvalue > 0.01
+
+
+@pytest.mark.parametrize("resampling", [None, {"scheme": "holdout", "repeats": 3}])
+def test_splits_stay_stratified_on_shuffled_labels(resampling):
+    prepared = prepare(permute("GaussianNB", resampling=resampling), classification())
+    labels = prepared.study.data.target.values
+    for true, shuffled in zip(prepared.plan.splits(0), prepared.plan.splits(1), strict=True):
+        tested = labels[shuffled.label_order][shuffled.predict]
+        assert np.array_equal(np.bincount(tested), np.bincount(labels[true.predict]))
+        assert np.array_equal(np.flatnonzero(shuffled.counts == 0), shuffled.predict)
+        assert not np.array_equal(true.predict, shuffled.predict)
+
+
+def test_the_null_scores_of_a_classifier_are_distributed_as_scikit_learns():
+    data = classification(60)
+    report = evaluate(permute("GaussianNB", metrics=["roc_auc"], permutations=150), data)
+    folds = StratifiedKFold(5, shuffle=True, random_state=0)
+    _, permuted, _ = permutation_test_score(
+        GaussianNB(), *as_arrays(data), cv=folds, scoring="roc_auc", n_permutations=150
+    )
+    assert stats.ks_2samp(scores(report, "roc_auc", "permuted"), permuted).pvalue > 0.01
 
 
 def test_p_values_are_uniform_without_signal():
