@@ -15,8 +15,17 @@ _LIKELIEST = (
     "DecisionTreeClassifier",
     "ExtraTreesClassifier",
     "KNeighborsClassifier",
+    "LGBMClassifier",
+    "MLPClassifier",
     "RandomForestClassifier",
+    "XGBClassifier",
 )
+# With two classes, their `predict` is the sign of `decision_function`. They differ over a zero.
+_SECOND_CLASS_IF = {
+    "GradientBoostingClassifier": np.greater_equal,
+    "HistGradientBoostingClassifier": np.greater,
+    "SVC": np.greater_equal,
+}
 
 
 def read_numbers(estimator: Any, rows: Any, outputs: Outputs) -> Prediction:
@@ -32,7 +41,7 @@ def read_classes(
 ) -> Prediction:
     """`seen` are the classes that it was trained on, which it knows as 0, 1, 2..."""
     classes = len(target.classes)
-    probabilities = scores = members = None
+    decisions = probabilities = scores = members = None
     if wants_scores(estimator, outputs, classes):
         if hasattr(estimator, "decision_function_shape"):
             estimator.decision_function_shape = "ovr"
@@ -45,6 +54,8 @@ def read_classes(
         members = widen(np.stack(votes, axis=1), seen, classes)
     if probabilities is not None and name_of(estimator) in _LIKELIEST:
         values = probabilities.argmax(axis=1)
+    elif decisions is not None and len(seen) == 2 and name_of(estimator) in _SECOND_CLASS_IF:
+        values = seen[_SECOND_CLASS_IF[name_of(estimator)](decisions, 0).astype(np.intp)]
     else:
         values = seen[np.ravel(estimator.predict(rows)).astype(np.intp)]
     return Prediction(values.astype(np.int32), probabilities, scores, members)

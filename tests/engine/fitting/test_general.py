@@ -1,8 +1,14 @@
 import numpy as np
 import pandas as pd
 import pytest
+from lightgbm import LGBMClassifier
+from sklearn.base import clone
 from sklearn.compose import ColumnTransformer
-from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
+from sklearn.ensemble import (
+    GradientBoostingClassifier,
+    HistGradientBoostingClassifier,
+    RandomForestClassifier,
+)
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression
 from sklearn.neighbors import KNeighborsClassifier
@@ -10,8 +16,11 @@ from sklearn.neural_network import MLPClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, OrdinalEncoder, StandardScaler
 from sklearn.svm import SVC
+from xgboost import XGBClassifier
 
 from foldwise.engine import models
+from foldwise.engine.fitting import reading
+from foldwise.engine.models.nesting import name_of
 from foldwise.engine.outcomes import Outputs, Target
 from tests.support.awkward import SCALER, awkward_columns
 from tests.support.fitting import (
@@ -279,3 +288,30 @@ def test_each_member_of_an_ensemble_gets_the_columns_that_it_needs(kind):
     made = fit(spec(kind, estimators=members), THREE)
     assert made.error is None
     assert (made.prediction.probabilities is None) == (kind == "VotingClassifier")
+
+
+@pytest.mark.parametrize(
+    "estimator",
+    [
+        GradientBoostingClassifier(n_estimators=3, random_state=0),
+        HistGradientBoostingClassifier(max_iter=3),
+        LGBMClassifier(n_estimators=3, verbosity=-1),
+        MLPClassifier((4,), max_iter=5, random_state=0),
+        SVC(),
+        XGBClassifier(n_estimators=3),
+    ],
+    ids=name_of,
+)
+@pytest.mark.parametrize("table", ["two classes", "three classes", "exact ties"])
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+def test_labels_read_from_scores_are_those_that_predict_gives(estimator, table):
+    rows = np.column_stack([SIGNAL, COLUMNS["colour"] == COLUMNS["colour"][0]])
+    labels = LABELS if table == "three classes" else (LABELS > 0).astype(int)
+    if table == "exact ties":
+        rows, labels = np.arange(40)[:, None] // 20 * 1.0, np.arange(40) % 2
+    seen = np.unique(labels)
+    target = Target(labels, tuple(map(str, seen)), 0 if len(seen) == 2 else None)
+    outputs = EVERYTHING if hasattr(estimator, "predict_proba") else Outputs.SCORES
+    estimator = clone(estimator).fit(rows, labels)
+    read = reading.read_classes(estimator, rows, outputs, seen, target)
+    assert np.array_equal(read.values, estimator.predict(rows))
