@@ -65,10 +65,16 @@ class ShardResult:
     rest: list[Shard]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Summary:
-    report: Report
+    """Each part is made when asked for, so that the rows can be stored while the report is made."""
+
+    make_report: Callable[[], Report]
     rows: Callable[[], Iterator[pa.RecordBatch]]
+
+    @cached_property
+    def report(self) -> Report:
+        return self.make_report()
 
 
 def prepare(
@@ -133,18 +139,21 @@ def summarise(prepared: Prepared, payloads: Iterable[bytes], evaluations: int = 
     seconds = sum(partials.unpack(payload, collected) for payload in payloads)
     reporting.check_some_fit_worked(collected)
     merged = [collected[index].partial() for index in range(len(study.candidates))]
-    results = _context(prepared, collected, evaluations) + plan.summarise(merged)
-    seconds += perf_counter() - started
-    report = Report(
-        kind=prepared.request.kind,
-        summary=with_caution(results.summary, results.findings),
-        estimates=results.estimates,
-        comparisons=results.comparisons,
-        findings=_warnings_first(results.findings),
-        details=results.details,
-        provenance=reporting.provenance(study, plan.request, collected, seconds),
-    )
-    return Summary(report, lambda: rows.to_batches(study, plan.rows(merged)))
+
+    def make_report() -> Report:
+        results = _context(prepared, collected, evaluations) + plan.summarise(merged)
+        total = seconds + perf_counter() - started
+        return Report(
+            kind=prepared.request.kind,
+            summary=with_caution(results.summary, results.findings),
+            estimates=results.estimates,
+            comparisons=results.comparisons,
+            findings=_warnings_first(results.findings),
+            details=results.details,
+            provenance=reporting.provenance(study, plan.request, collected, total),
+        )
+
+    return Summary(make_report, lambda: rows.to_batches(study, plan.rows(merged)))
 
 
 def _context(prepared: Prepared, collected: dict[int, Collected], evaluations: int) -> Results:

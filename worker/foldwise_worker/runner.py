@@ -4,9 +4,9 @@ import os
 import tempfile
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, nullcontext
-from itertools import chain
-from typing import BinaryIO, TypeVar, cast
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
+from typing import BinaryIO, TypeVar
 
 import pyarrow as pa
 import structlog
@@ -16,6 +16,7 @@ from foldwise.contracts.problems import FoldwiseError, Unavailable
 from foldwise.contracts.reports import Report
 from foldwise.engine import pipeline
 from foldwise.store import leases, results
+from foldwise.store.blobs import Staged
 from foldwise.store.handle import Store
 from foldwise.store.leases import Claim, Lease, LeaseLost
 from foldwise.store.storage import MissingBlob, StorageFailing
@@ -28,7 +29,6 @@ Result = TypeVar("Result")
 
 _DATABASE_RETRY_SECONDS = 0.25
 _STORAGE_RETRY_SECONDS = 2.0
-_ROWS_IN_MEMORY_BYTES = 2**25
 
 log = structlog.get_logger()
 
@@ -116,9 +116,12 @@ class Runner:
         evaluations = self._evaluations(lease.job_id, prepared.test_fingerprint)
         payloads = results.payloads(self._store, lease.job_id)
         summary = pipeline.summarise(prepared, payloads, evaluations)
-        with _as_arrow_stream(summary.rows()) as rows:
-            _once_database_is_up(lambda: self._commit_report(lease, summary.report, rows))
-        log.info("job_succeeded", kind=summary.report.kind)
+        with ExitStack() as staged, ThreadPoolExecutor(1) as writer:
+            # Compressing and writing need no interpreter, so they go on while the report is made.
+            writing = writer.submit(self._stage_rows, list(summary.rows()), staged)
+            report, rows = summary.report, writing.result()
+            _once_database_is_up(lambda: self._commit_report(lease, report, rows))
+        log.info("job_succeeded", kind=report.kind)
 
     def _evaluations(self, job_id: str, fingerprint: str | None) -> int:
         if fingerprint is None:
@@ -126,10 +129,20 @@ class Runner:
         with self._store.database.write(durable=False) as connection:
             return results.count_evaluations(connection, job_id, fingerprint)
 
-    def _commit_report(self, lease: Lease, report: Report, rows: BinaryIO | None) -> None:
-        staged = self._store.blobs.stage(rows) if rows else nullcontext()
-        with staged as blob, self._store.database.write() as connection:
-            results.commit_report(connection, lease, report, blob)
+    def _stage_rows(self, batches: list[pa.RecordBatch], staged: ExitStack) -> Staged | None:
+        if not batches:
+            return None
+        try:
+            with tempfile.TemporaryFile() as file:
+                _write_arrow(pa.Table.from_batches(batches), file)
+                stage = self._store.blobs.stage
+                return _once_database_is_up(lambda: staged.enter_context(stage(file)))
+        except OSError as error:
+            raise StorageFailing from error
+
+    def _commit_report(self, lease: Lease, report: Report, rows: Staged | None) -> None:
+        with self._store.database.write() as connection:
+            results.commit_report(connection, lease, report, rows)
 
     def _postpone(self, lease: Lease, error: Unavailable) -> None:
         log.warning("shard_postponed", reason=str(error), cause=repr(error.__cause__))
@@ -159,18 +172,11 @@ def _once_database_is_up(action: Callable[[], Result]) -> Result:
             time.sleep(_DATABASE_RETRY_SECONDS)
 
 
-@contextmanager
-def _as_arrow_stream(batches: Iterator[pa.RecordBatch]) -> Iterator[BinaryIO | None]:
-    first = next(batches, None)
-    if first is None:
-        yield None
-        return
+def _write_arrow(rows: pa.Table, file: BinaryIO) -> None:
+    """Through the descriptor, since each write to a Python file would wait for the interpreter."""
     options = pa.ipc.IpcWriteOptions(compression="lz4", use_threads=False)
-    with tempfile.SpooledTemporaryFile(_ROWS_IN_MEMORY_BYTES) as file:
-        try:
-            with pa.ipc.new_stream(file, first.schema, options=options) as writer:
-                for batch in chain([first], batches):
-                    writer.write_batch(batch)
-        except OSError as error:
-            raise StorageFailing from error
-        yield cast(BinaryIO, file)
+    with (
+        pa.OSFile(os.dup(file.fileno()), "wb") as sink,
+        pa.ipc.new_stream(sink, rows.schema, options=options) as writer,
+    ):
+        writer.write_table(rows)
