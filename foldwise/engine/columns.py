@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 
 from foldwise.contracts.base import Scalar
 from foldwise.contracts.datasets import Column
-from foldwise.engine.arrays import Array, Floats, Ints
+from foldwise.engine.arrays import Floats, Ints
 from foldwise.engine.table import Table
 
 MICROSECONDS_A_DAY = 86_400e6
@@ -83,6 +83,8 @@ def label_index(names: Sequence[str], label: Scalar) -> int | None:
     return matches[0] if len(matches) == 1 else None
 
 
-def dense_codes(values: Array) -> Ints:
-    """Ranks from 0 without holes. Equal values have equal ranks."""
-    return np.unique(values, return_inverse=True)[1].astype(np.int32)
+def dense_codes(codes: Ints) -> Ints:
+    """Codes from 0 up, renumbered in their order without holes."""
+    if codes.max(initial=0) > 16 * len(codes):  # too sparse for counting to beat sorting
+        return np.unique(codes, return_inverse=True)[1].astype(np.int32)
+    return (np.cumsum(np.bincount(codes) > 0, dtype=np.int32) - 1)[codes]

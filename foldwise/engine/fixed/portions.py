@@ -11,12 +11,13 @@ from foldwise.contracts.estimates import Comparison, Estimate, SliceKey
 from foldwise.contracts.requests import BaseRequest
 from foldwise.engine import comparisons
 from foldwise.engine.arrays import Ints, defined
+from foldwise.engine.columns import dense_codes
 from foldwise.engine.data import Data, Slicing
 from foldwise.engine.fixed.cases import Case, Interval
 from foldwise.engine.fixed.choosing import outcome_of
 from foldwise.engine.fixed.estimation import interval_of, why_undefined
 from foldwise.engine.fixed.paired import Pair
-from foldwise.engine.intervals.clusters import time_blocks, without_holes
+from foldwise.engine.intervals.clusters import time_blocks
 from foldwise.engine.metrics import Metric
 from foldwise.engine.outcomes import Prediction, Target
 from foldwise.engine.results import Results
@@ -47,7 +48,7 @@ class Portion:
             yield Portion(
                 self.target.take(within),
                 [each and each.take(within) for each in self.predictions],
-                None if self.units is None else without_holes(self.units[within]),
+                None if self.units is None else dense_codes(self.units[within]),
                 {slicing.column: value},
             )
 
@@ -60,7 +61,7 @@ class Portion:
 def units_of(data: Data, rows: Ints) -> Ints | None:
     """What is independent among these rows: groups, else blocks of time, else the rows (None)."""
     if data.groups is not None:
-        return without_holes(data.groups[rows])
+        return dense_codes(data.groups[rows])
     return None if data.times is None else time_blocks(data.times[rows])
 
 

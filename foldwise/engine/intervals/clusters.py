@@ -5,6 +5,7 @@ from math import inf
 import numpy as np
 
 from foldwise.engine.arrays import Floats, Ints, Mask
+from foldwise.engine.columns import dense_codes
 from foldwise.engine.intervals.spread import spread_of
 
 ROUNDING = 1e-24
@@ -34,16 +35,12 @@ def effective_trials(successes: Mask, units: Ints | None, level: float) -> tuple
     share = np.count_nonzero(successes) / len(successes)
     if units is None:
         return share, len(successes)
-    units, influence = without_holes(units), (successes - share) / len(successes)
+    units, influence = dense_codes(units), (successes - share) / len(successes)
     return share, effective_rows(units, inflation_of(influence, units, level))
-
-
-def without_holes(codes: Ints) -> Ints:
-    return (np.cumsum(np.bincount(codes) > 0) - 1)[codes]
 
 
 def time_blocks(times: Ints) -> Ints:
     """About as many consecutive blocks as each has times. Equal times stay together."""
-    ranks = without_holes(times)
+    ranks = dense_codes(times).astype(np.int64)
     distinct = int(ranks.max()) + 1
     return ranks * max(round(distinct**0.5), min(distinct, FEWEST_UNITS)) // distinct

@@ -8,9 +8,9 @@ import numpy as np
 
 from foldwise.contracts.resampling import Holdout, KFold, LeaveOneOut
 from foldwise.engine.arrays import Array, Floats, Ints, Mask
+from foldwise.engine.columns import dense_codes
 from foldwise.engine.data import Data
 from foldwise.engine.fixed.portions import units_of
-from foldwise.engine.intervals.clusters import without_holes
 from foldwise.engine.metrics import Metric
 from foldwise.engine.outcomes import Prediction, Target, concatenate
 from foldwise.engine.resampled.sample import Sample, mean_of
@@ -75,7 +75,7 @@ class Layout:
         rows = self.rows[self.pools[0]]
         units = units_of(self.data, rows)
         tested_again = units is None and len(rows) > len(self.distinct)
-        return without_holes(rows) if tested_again else units
+        return dense_codes(rows) if tested_again else units
 
     @cached_property
     def overlap(self) -> float:
