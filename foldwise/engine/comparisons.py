@@ -2,13 +2,20 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from math import isfinite
 
 import numpy as np
 
 from foldwise.contracts.estimates import Comparison, Verdict
 from foldwise.contracts.requests import BaseRequest
+from foldwise.engine.intervals import quantiles
+from foldwise.engine.intervals.proportions import wilson
+from foldwise.engine.intervals.quantiles import Limits
 from foldwise.engine.metrics import Metric
+from foldwise.engine.outcomes import Target
 from foldwise.engine.study import Study
+
+TIED = "The two score the same throughout. The bounds allow for rows too rare to be in the table."
 
 
 def pairs(study: Study[BaseRequest]) -> list[tuple[int, int]]:
@@ -35,6 +42,26 @@ def verdict(metric: Metric, low: float | None, high: float | None, margin: float
     if least_gain > -margin:
         return "non_inferior"
     return "worse" if most_gain < 0 else "inconclusive"
+
+
+def tie_limits(metric: Metric, score: float, tested: Target, units: int, level: float) -> Limits:
+    """For the difference of two models that scored the same on every row.
+
+    They may still differ on rows too rare to be among these. Wilson's limit bounds their share.
+    """
+    if tested.classes and metric.row_values is None:
+        sizes = np.bincount(tested.values)
+        units = min(units, int(sizes[sizes > 0].min()))
+    reach = stake(metric, score, tested) * wilson(0, units, quantiles.normal(level))[1]
+    return -reach, reach
+
+
+def stake(metric: Metric, score: float, tested: Target) -> float:
+    """What rows can cost: the metric's range or, if it has no end, as much again as they do."""
+    low, high = metric.limits(tested)
+    if isfinite(high - low):
+        return high - low
+    return abs(score - (high if metric.direction > 0 else low)) if metric.direction else 1.0
 
 
 def holm(p_values: Sequence[float]) -> list[float]:

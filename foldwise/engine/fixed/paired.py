@@ -2,15 +2,15 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from math import hypot, inf, sqrt
+from math import inf, sqrt
 
 import numpy as np
 from scipy.special import stdtr
 
+from foldwise.engine.comparisons import TIED, tie_limits
 from foldwise.engine.fixed import requested, shares
 from foldwise.engine.fixed.areas import delong_variance
 from foldwise.engine.fixed.cases import Case
-from foldwise.engine.fixed.estimation import interval_of
 from foldwise.engine.fixed.resampling import replicates, swapped_differences
 from foldwise.engine.intervals import discordance, quantiles
 from foldwise.engine.intervals.quantiles import Limits
@@ -178,10 +178,6 @@ def _without_spread(pair: Pair, test: str) -> Outcome:
     """The difference is the same on every row, so the rows give it no standard error."""
     if pair.difference != 0:
         return permutation(pair, pair.model.options.resamples)
-    mine, theirs = interval_of(pair.model).limits, interval_of(pair.baseline).limits
-    same = "The two models score the same on every row"
-    if mine is None or theirs is None:
-        return Outcome(test, None, 1.0, reason=f"{same}, and neither has an interval.")
-    value = pair.model.value
-    limits = -hypot(value - mine[0], theirs[1] - value), hypot(mine[1] - value, value - theirs[0])
-    return Outcome(test, limits, 1.0, reason=f"{same}, so their own intervals are combined.")
+    case = pair.model
+    limits = tie_limits(case.metric, case.value, case.target, case.unit_count, case.level)
+    return Outcome(test, limits, 1.0, reason=TIED)

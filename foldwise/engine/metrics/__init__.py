@@ -96,14 +96,14 @@ _ALL = (
         "calibration_slope",
         recalibration.slope,
         lambda target, prediction: 0.0,
-        "the two classes' probabilities do not overlap, or a class has no rows",
+        "the two classes' probabilities barely vary or overlap, or a class has no rows",
     ),
     _of_calibration(
         "calibration_intercept",
         recalibration.intercept,
         # It depends on how many rows are positive, and not on which.
         lambda target, prediction: recalibration.intercept(target, prediction).value(),
-        ONE_CLASS,
+        f"{ONE_CLASS}, or the probabilities are too near 0 and 1 to show a shift",
     ),
     _mean_loss("mse", losses.squared_errors, losses.unpaired_mse),
     Metric(

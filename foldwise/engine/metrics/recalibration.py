@@ -12,6 +12,9 @@ from foldwise.engine.metrics.metric import probabilities_of
 from foldwise.engine.outcomes import Prediction, Target
 
 MAX_STEPS = 100
+LARGEST_ERROR = 30
+"""A standard error beyond this spans the log odds of nearly every float probability."""
+SURE = float(logit(1 - 2 * SMALLEST_PROBABILITY))
 
 
 @dataclass(frozen=True)
@@ -51,7 +54,7 @@ class Recalibration:
     def _fit(self, weights: Floats) -> Floats:
         """Newton's method, with steps halved until the likelihood rises."""
         coefficients = np.zeros(len(self.design))
-        if not self._has_maximum(weights > 0):
+        if not self._has_maximum(weights):
             return coefficients * np.nan
         loss = self._loss(coefficients, weights)
         for _ in range(MAX_STEPS):
@@ -60,8 +63,20 @@ class Recalibration:
                 step /= 2
             coefficients, loss = coefficients + step, lower
             if np.all(np.abs(step) <= 1e-7 * (1 + np.abs(coefficients))):
-                return coefficients
-        return coefficients * np.nan
+                break
+        else:
+            return coefficients * np.nan
+        return coefficients if self._is_determined(coefficients, weights) else coefficients * np.nan
+
+    def _is_determined(self, coefficients: Floats, weights: Floats) -> bool:
+        """Whether the model-based and the sandwich errors are both of a size that says anything."""
+        fitted = expit(coefficients @ self.design + self.offset)
+        spread, own = weights * fitted * (1 - fitted), self.design[-1]
+        if len(self.design) > 1 and spread.any():
+            own = own - np.average(own, weights=spread)
+        information = spread @ own**2
+        scatter = weights @ (own * (self.is_positive - fitted)) ** 2
+        return bool(max(information, scatter) < (LARGEST_ERROR * information) ** 2)
 
     def _newton_step(self, coefficients: Floats, weights: Floats) -> Floats:
         fitted = expit(coefficients @ self.design + self.offset)
@@ -73,14 +88,20 @@ class Recalibration:
         odds = coefficients @ self.design + self.offset
         return float(weights @ np.logaddexp(0, np.where(self.is_positive, -odds, odds)))
 
-    def _has_maximum(self, used: Mask) -> bool:
-        """It needs both classes and, for a slope, their log odds must overlap."""
+    def _has_maximum(self, weights: Floats) -> bool:
+        """It needs both classes. For a slope, their log odds must overlap.
+
+        An intercept makes the probabilities add up to the positives, and cannot move a 0 or a 1.
+        """
+        used = weights > 0
         positives = self.design[-1, used & self.is_positive]
         negatives = self.design[-1, used & ~self.is_positive]
         if not (len(positives) and len(negatives)):
             return False
-        overlap = positives.min() < negatives.max() and negatives.min() < positives.max()
-        return len(self.design) == 1 or bool(overlap)
+        if len(self.design) > 1:
+            return bool(positives.min() < negatives.max() and negatives.min() < positives.max())
+        ones, zeros = self.offset >= SURE, self.offset <= -SURE
+        return bool(weights @ ones < weights @ self.is_positive < weights @ ~zeros)
 
 
 def slope(target: Target, prediction: Prediction) -> Recalibration:

@@ -14,10 +14,12 @@ from foldwise.engine import comparisons
 from foldwise.engine.arrays import Floats, defined
 from foldwise.engine.fits import Candidate
 from foldwise.engine.metrics import Metric
+from foldwise.engine.outcomes import Target
 from foldwise.engine.resampled import floors, intervals
 from foldwise.engine.resampled.sample import Sample
 
 FIVE_BY_TWO = ("5x2cv_t", "5x2cv_f")
+ROUNDING = 1e-12
 DEFAULT_EQUIVALENCE = {
     "accuracy": 0.01,
     "error_rate": 0.01,
@@ -44,9 +46,14 @@ def compare(
     candidate: Candidate,
     baseline: Candidate,
     difference: Sample,
+    score: float,
+    tested: Target,
     **fields: Any,
 ) -> Comparison:
-    """`fields` are the comparison's `quantity` and, if any, `slice` and `train_size`."""
+    """`score` is the baseline's, and `tested` holds each tested row once.
+
+    `fields` are the comparison's `quantity` and, if any, `slice` and `train_size`.
+    """
     test: str = request.compare.test
     if test == "auto":
         test = floors.METHOD if isinstance(difference, floors.Floored) else "corrected_t"
@@ -56,9 +63,10 @@ def compare(
     )
     bounds = intervals.symmetric(estimate, (metric.low - metric.high, metric.high - metric.low))
     statistic, p_value = TESTS.get(test, corrected_t)(difference)
-    reason = bounds.reason
-    if len(difference.defined) and not difference.defined.any():
-        statistic, p_value, reason = 0.0, 1.0, "The two score the same in every split."
+    if _is_tie(difference, ROUNDING * comparisons.stake(metric, score, tested)):
+        limits = comparisons.tie_limits(metric, score, tested, difference.units, estimate.level)
+        bounds = estimate.bounded(limits, reason=comparisons.TIED)
+        statistic, p_value = 0.0, 1.0
     return Comparison(
         **candidate.identity,
         baseline=baseline.name,
@@ -72,9 +80,16 @@ def compare(
         p_value=defined(p_value),
         posterior=posterior(difference, metric, request) if test == "bayesian" else None,
         verdict=comparisons.verdict(metric, bounds.low, bounds.high, margin),
-        reason=reason,
+        reason=bounds.reason,
         **fields,
     )
+
+
+def _is_tie(difference: Sample, rounding: float) -> bool:
+    if difference.freedom < 1:
+        return False
+    seen = [difference.value, sqrt(difference.variance), *difference.defined]
+    return bool(np.abs(seen).max() <= rounding)
 
 
 def corrected_t(difference: Sample) -> tuple[float, float]:

@@ -9,7 +9,7 @@ import numpy as np
 from foldwise.contracts.assessments import Confusion
 from foldwise.contracts.details import Details, SplitScores, SplitSize
 from foldwise.contracts.estimates import SliceKey
-from foldwise.contracts.findings import Finding, info, warning
+from foldwise.contracts.findings import Finding, warning
 from foldwise.contracts.problems import Invalid
 from foldwise.contracts.requests import BaseRequest
 from foldwise.contracts.resampling import LeaveOneOut
@@ -25,11 +25,10 @@ from foldwise.engine.resampled import differences, floors
 from foldwise.engine.resampled.estimates import estimate_of
 from foldwise.engine.resampled.held_out import HeldOut, sample_of, split_scores
 from foldwise.engine.resampled.sample import Sample
+from foldwise.engine.resampled.tails import heavy_tail_findings
 from foldwise.engine.results import Results
 from foldwise.engine.splitting.designs import Design
 from foldwise.engine.study import Study
-
-HEAVY_ROW = 0.1
 
 
 def check(study: Study[Any], design: Design, own_methods: Sequence[str] = ()) -> None:
@@ -129,6 +128,8 @@ def _score(study: Study[Any], held_out: Sequence[HeldOut], **fields: Any) -> Res
                 samples[index, metric.name] - samples[baseline, metric.name],
                 (held_out[index], held_out[baseline]),
             ),
+            samples[baseline, metric.name].value,
+            held_out[baseline].layout.distinct_target,
             **fields,
         )
         for index, baseline in comparisons.pairs(study)
@@ -196,15 +197,4 @@ def _findings(study: Study[Any], held_out: Sequence[HeldOut]) -> list[Finding]:
             "average precision down for weak models. Prefer `kfold` for them."
         )
         findings.append(warning("pooled_ranking", message))
-    first = study.metrics[0]
-    if not layout.target.classes and len(layout.distinct) >= 100:
-        errors = np.abs(layout.target.values - held_out[0].prediction.values)
-        losses = np.bincount(layout.rows, errors if first.name in ("mae", "mape") else errors**2)
-        if losses.max() > HEAVY_ROW * losses.sum():
-            message = (
-                f"Row {study.data.positions[losses.argmax()]} alone carries "
-                f"{losses.max() / losses.sum():.0%} of the loss of {study.candidates[0].title}. "
-                "With errors so heavy-tailed, any interval may be too narrow."
-            )
-            findings.append(info("heavy_tail", message))
-    return findings
+    return findings + heavy_tail_findings(study, held_out[0])

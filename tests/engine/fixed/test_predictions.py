@@ -222,6 +222,33 @@ def test_identical_models_differ_by_zero_with_p_one(test, rows):
             assert each.low < 0 < each.high
 
 
+def test_identical_numbers_pass_a_margin_of_two_percent():
+    columns = numeric(400)
+    margins = {"mae": 0.02 * np.abs(columns["a"] - columns["y"]).mean()}
+    fields = {"metrics": ["mae"], "compare": {"margins": margins}}
+    [found] = report(columns | {"b": columns["a"]}, *LABELS, **fields).comparisons
+    assert found.verdict == "non_inferior"
+
+
+@pytest.mark.parametrize(
+    ("metric", "chances"),
+    [
+        ("calibration_intercept", [0, 1]),
+        ("calibration_intercept", [1, 0]),
+        ("calibration_intercept", [1, 1]),
+        ("calibration_intercept", [1 - 1e-9, 1e-9]),
+        ("calibration_intercept", [0, 1, 0, 0] * 5),
+        ("calibration_slope", [0.5, 0.5, 0.5 + 1e-12, 0.5 + 1e-12] * 5),
+    ],
+)
+def test_calibration_that_the_rows_do_not_determine_is_absent(metric, chances):
+    request = {"kind": "predictions", "target": "y", "metrics": [metric]}
+    request["models"] = [{"probabilities": {"1": "p"}}]
+    [found] = evaluate(request, {"y": np.arange(len(chances)) % 2, "p": chances}).estimates
+    assert (found.value, found.low, found.high) == (None, None, None)
+    assert "probabilities" in found.reason
+
+
 def test_three_models_get_cochrans_q_holm_margins_and_a_union_bound():
     wrong = {"a": range(16), "b": [*range(6), 20, 21], "c": [0, 1, 2, 6, 20, 21, 98, 99]}
     actual = np.arange(100) % 2

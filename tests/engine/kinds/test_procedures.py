@@ -4,6 +4,7 @@ import baycomp
 import numpy as np
 import pytest
 from mlxtend.evaluate import combined_ftest_5x2cv, paired_ttest_5x2cv
+from scipy import stats
 from sklearn.datasets import make_moons
 from sklearn.linear_model import LinearRegression
 from sklearn.model_selection import RepeatedKFold, train_test_split
@@ -85,6 +86,26 @@ def test_identical_models_give_no_difference_and_p_of_one():
     assert {(each.difference, each.p_value, each.p_adjusted) for each in report.comparisons} == {
         (0, 1, 1)
     }
+
+
+@pytest.mark.parametrize("kind", ["cross_validation", "bootstrap", "decomposition"])
+@pytest.mark.parametrize(("margin", "verdict"), [(0.04, "non_inferior"), (0.02, "inconclusive")])
+def test_identical_models_are_as_close_as_the_rows_can_show(kind, margin, verdict):
+    fields = {"metrics": ["error_rate"], "compare": {"margins": {"error_rate": margin}}}
+    models = [{"estimator": "LogisticRegression"}] * 2
+    request = {"kind": kind, "target": "y", "models": models} | fields
+    found = evaluate(request, classification(120)).comparisons[0]
+    unseen = stats.binomtest(0, 120).proportion_ci(method="wilson").high
+    assert (found.low, found.high) == pytest.approx((-unseen, unseen))
+    assert found.verdict == verdict
+
+
+def test_a_difference_of_rounding_is_a_tie():
+    nudged = {"estimator": "Ridge", "params": {"alpha": 1 + 2e-11}}
+    request = cv("Ridge", nudged, metrics=["rmse"], compare={"margins": {"rmse": 0.05}})
+    [found] = evaluate(request, regression()).comparisons
+    assert found.difference != 0 and found.low < -0.01
+    assert (found.p_value, found.verdict) == (1, "non_inferior")
 
 
 def test_verdicts_follow_the_paired_interval_and_the_margin():

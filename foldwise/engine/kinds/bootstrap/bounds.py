@@ -98,7 +98,14 @@ def compare(
     plus = replace(rounds, value=found[0].values[SPANNED[1]] - found[1].values[SPANNED[1]])
     both = [
         differences.compare(
-            study.request, metric, *pair, difference, quantity=name, train_size=study.data.rows
+            study.request,
+            metric,
+            *pair,
+            difference,
+            found[1].out_of_bag.value,
+            study.data.target,
+            quantity=name,
+            train_size=study.data.rows,
         )
         for name, difference in zip(SPANNED, (rounds, plus), strict=True)
     ]

@@ -22,6 +22,7 @@ from foldwise.engine.kinds.decomposition.terms import MAIN_TERMS, is_pooled
 from foldwise.engine.kinds.decomposition.uncertainty import Measured, bounds_of, measure, method_of
 from foldwise.engine.prose import number
 from foldwise.engine.resampled import differences
+from foldwise.engine.resampled.sample import mean_of
 from foldwise.engine.resampled.scoring import listed
 from foldwise.engine.results import Results
 from foldwise.engine.rows import Piece
@@ -121,20 +122,22 @@ def _comparisons(scope: Scope, found: Mapping[Part, Decomposition]) -> Iterator[
             continue
         for quantity in MAIN_TERMS:
             if not is_pooled(part.metric.name, quantity):
-                difference = decomposition.terms[quantity] - found[other].terms[quantity]
+                terms = decomposition.terms[quantity], found[other].terms[quantity]
                 for cell in scope.cells if quantity == "loss" else scope.cells[:1]:
-                    yield _compare(scope, part, other, quantity, difference, cell)
+                    yield _compare(scope, part, other, quantity, terms, cell)
 
 
 def _compare(
-    scope: Scope, part: Part, other: Part, quantity: str, difference: Term, cell: Cell
+    scope: Scope, part: Part, other: Part, quantity: str, terms: tuple[Term, Term], cell: Cell
 ) -> Comparison:
     comparison = differences.compare(
         scope.study.request,
         part.metric,
         part.candidate,
         other.candidate,
-        measure(scope, difference, cell),
+        measure(scope, terms[0] - terms[1], cell),
+        mean_of(terms[1].by_row[cell.places], 0, 0).value,
+        scope.study.data.target.take(scope.rows[cell.places]),
         quantity=quantity,
         slice=cell.key,
         train_size=part.size.rows,
