@@ -1,4 +1,5 @@
 import uuid
+from urllib.parse import urlsplit
 
 import pytest
 from playwright.sync_api import sync_playwright
@@ -63,7 +64,7 @@ def visitor(browser):
             faults.append(message.text)
 
     def on_request(request):
-        if not request.url.startswith(("http://127.0.0.1:", "data:", "file:")):
+        if urlsplit(request.url).hostname not in ("127.0.0.1", None):
             faults.append(request.url)
 
     page.on("console", on_console)
@@ -75,8 +76,17 @@ def visitor(browser):
 
 
 @pytest.fixture
-def page(visitor, site, key):
+def sign_in(visitor):
+    def remember(url, key):
+        """A key in an address goes where one typed into the browser's dialog does."""
+        visitor.goto(url.replace("//", f"//anyone:{key}@"))
+        visitor.goto(url)
+        return visitor
+
+    return remember
+
+
+@pytest.fixture
+def page(sign_in, site, key):
     """Signed in to the project of `http`, at the start page."""
-    visitor.context.add_cookies([{"name": "foldwise_key", "value": key, "url": site.url}])
-    visitor.goto(site.url)
-    return visitor
+    return sign_in(site.url, key)
