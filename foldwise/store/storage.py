@@ -15,8 +15,9 @@ from foldwise.store.settings import Settings
 
 # A file that was used this lately may be about to be opened, or still be downloading.
 _CACHE_GRACE_SECONDS = 600
-# s3fs makes five attempts of its own at each call, so botocore makes no more.
-_S3_OPTIONS = {"connect_timeout": 3, "read_timeout": 30, "retries": {"total_max_attempts": 1}}
+# s3fs retries time-outs, but not a refused connection or the 500 that S3 gives now and then.
+_S3_RETRIES = {"mode": "standard", "total_max_attempts": 3}
+_S3_OPTIONS = {"connect_timeout": 3, "read_timeout": 30, "retries": _S3_RETRIES}
 
 
 class StorageFailing(Unavailable):
@@ -46,7 +47,9 @@ class Storage:
 
         if self._folder:
             return fsspec.filesystem("file", auto_mkdir=True)
-        return fsspec.filesystem("s3", use_listings_cache=False, config_kwargs=_S3_OPTIONS)
+        bucket = fsspec.filesystem("s3", use_listings_cache=False, config_kwargs=_S3_OPTIONS)
+        bucket.retries = 2  # Its attempts multiply botocore's.
+        return bucket
 
     def write(self, blob_id: str, source: BinaryIO) -> None:
         with _failing_as(StorageFailing), self._files.open(self._path(blob_id), "wb") as file:
