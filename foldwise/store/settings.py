@@ -4,7 +4,7 @@ import re
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Annotated, Literal, Self
-from urllib.parse import urlsplit
+from urllib.parse import parse_qsl, urlsplit
 
 from pydantic import (
     BeforeValidator,
@@ -25,6 +25,8 @@ _URL_STARTS = {
     "database_url": ("postgresql://", "postgresql+psycopg://", "postgres://", "sqlite:///"),
     "broker_url": ("redis://", "rediss://"),
 }
+# Celery and redis-py each parse the broker's URL, and these are the options that they read alike.
+_TLS_OPTION = re.compile(r"ssl_(ca_certs|certfile|keyfile)=.+|ssl_cert_reqs=(required|none)")
 _BASE64_SECRET = re.compile(r"(whsec_)?([A-Za-z0-9+/]{4}){8,}([A-Za-z0-9+/]{2,3}={0,2})?")
 
 
@@ -92,8 +94,7 @@ class Settings(BaseSettings, Limits):
         if self.webhook_hosts and not _BASE64_SECRET.fullmatch(secret):
             raise BadSetting(
                 "With FOLDWISE_WEBHOOK_HOSTS, FOLDWISE_WEBHOOK_SECRET must be 24 or more bytes "
-                "in base64. "
-                "Set it to the output of `openssl rand -base64 32`."
+                "in base64. Set it to the output of `openssl rand -base64 32`."
             )
         return self
 
@@ -111,6 +112,19 @@ class Settings(BaseSettings, Limits):
         return self
 
     @model_validator(mode="after")
+    def _broker_url_has_one_meaning(self) -> Self:
+        url = urlsplit(self.broker_url.get_secret_value() if self.broker_url else "")
+        if not re.fullmatch(r"/?[0-9]*", url.path):
+            raise BadSetting("FOLDWISE_BROKER_URL must end in a database's number, such as /0.")
+        for option in map("=".join, parse_qsl(url.query)):
+            if url.scheme != "rediss" or not _TLS_OPTION.fullmatch(option):
+                raise BadSetting(
+                    "FOLDWISE_BROKER_URL takes options only with rediss://, and only ssl_ca_certs, "
+                    "ssl_certfile, ssl_keyfile, and ssl_cert_reqs=required or none."
+                )
+        return self
+
+    @model_validator(mode="after")
     def _storage_is_supported(self) -> Self:
         scheme, is_url, _ = (self.storage_url or "").partition("://")
         if is_url and scheme not in ("file", "s3"):
@@ -122,6 +136,11 @@ class Settings(BaseSettings, Limits):
                 "FOLDWISE_STORAGE_URL names a bucket. Run `pip install 'foldwise[s3]'`."
             )
         return self
+
+    @field_validator("home")
+    @classmethod
+    def _as_a_shell_reads_it(cls, home: Path) -> Path:
+        return home.expanduser()
 
     @field_validator("cors_origins")
     @classmethod

@@ -20,7 +20,9 @@ def test_settings_come_from_the_environment(monkeypatch):
     monkeypatch.setenv("FOLDWISE_MAX_ROWS", "7")
     monkeypatch.setenv("FOLDWISE_CORS_ORIGINS", "https://a.example, https://B.example/")
     monkeypatch.setenv("FOLDWISE_BROKER_URL", "")
+    monkeypatch.setenv("FOLDWISE_HOME", "~/state")
     settings = read_settings()
+    assert settings.home == Path.home() / "state"
     assert settings.limits.max_rows == 7
     assert settings.cors_origins == ("https://a.example", "https://b.example")
     assert settings.broker_url is settings.database_url is None
@@ -35,6 +37,9 @@ def test_settings_come_from_the_environment(monkeypatch):
         ("FOLDWISE_DATABASE_URL", "postgresql://me:a@hunter2@db/x", "%40"),
         ("FOLDWISE_DATABASE_URL", "postgresql://me:hunter2@db:port/x", "must be a number"),
         ("FOLDWISE_BROKER_URL", "redis://:hunter2/a@queue", "%2F"),
+        ("FOLDWISE_BROKER_URL", "redis://:hunter2@queue/0/", "a database's number"),
+        ("FOLDWISE_BROKER_URL", "redis://:hunter2@queue?db=1", "takes options only"),
+        ("FOLDWISE_BROKER_URL", "rediss://queue?ssl_cert_reqs=CERT_NONE", "required or none"),
         ("FOLDWISE_STORAGE_URL", "memory://blobs", "Give a folder, or s3://"),
         ("FOLDWISE_WEBHOOK_HOSTS", "hooks.example", "FOLDWISE_WEBHOOK_SECRET must be"),
     ],
