@@ -61,8 +61,9 @@ def migrate() -> None:
     from foldwise.store.settings import read_settings
 
     with _plain_errors():
-        foldwise_migrations.migrate(open_store(read_settings()).database)
-    typer.echo("The database is up to date.")
+        database = open_store(read_settings()).database
+        foldwise_migrations.migrate(database)
+    typer.echo(f"The database {database.name} is up to date.")
 
 
 @keys_app.command("create")
@@ -133,11 +134,14 @@ def _plain_errors() -> Iterator[None]:
     try:
         yield
     except Exception as error:
-        from foldwise.contracts.problems import FoldwiseError
+        from sqlalchemy.exc import DBAPIError
 
-        if not isinstance(error, FoldwiseError | OSError):
+        from foldwise.contracts.problems import FoldwiseError
+        from foldwise.store.outages import cause_of
+
+        if not isinstance(error, FoldwiseError | OSError | DBAPIError):
             raise
-        # The driver's message says which server refused and why, and holds no password.
-        cause = getattr(error.__cause__, "orig", None)
-        typer.echo(f"Error: {error}" + (f"\n{cause}" if cause else ""), err=True)
+        summary = "The database cannot be used." if isinstance(error, DBAPIError) else error
+        cause = f"\n{cause_of(error)}" if error.__cause__ else ""
+        typer.echo(f"Error: {summary}{cause}", err=True)
         raise typer.Exit(1) from None

@@ -5,21 +5,24 @@ import ipaddress
 import signal
 import socket
 import threading
+import time
 from collections.abc import Callable
-from contextlib import suppress
 
 from foldwise.contracts.problems import FoldwiseError, Unavailable
 from foldwise.store import keys
 from foldwise.store.handle import Store, open_store
 from foldwise.store.logs import configure_logging
+from foldwise.store.outages import log_outage
 from foldwise.store.settings import Settings, read_settings
 from foldwise_migrations import make_ready, migrate
+from foldwise_worker import duties, reconciler
 from foldwise_worker.machine import usable_cores
 from foldwise_worker.nursery import Nursery
 from foldwise_worker.supervisor import Supervisor
 
 # Longer than load balancers keep an idle connection, so that they never reuse a closed one.
 _KEEP_ALIVE_SECONDS = 75
+_DATABASE_RETRY_SECONDS = 2
 _WORKERS_FAILED = "The worker processes could not start. Their error is above."
 
 
@@ -44,6 +47,8 @@ def serve(host: str, port: int, nursery: Nursery, workers: int | None) -> None:
 
 def api(host: str, port: int) -> None:
     store = _open_without_migrating()
+    # A gateway caches tables too, and its machine may have no worker to clear them out.
+    duties.every(1, lambda: reconciler.evict_deleted_tables(store), until=threading.Event())
     _run_gateway(store.settings, _listen(*_resolve(host, port)), lambda: True, lambda: None)
 
 
@@ -70,11 +75,15 @@ def _open(allow_keyless: bool) -> Store:
 
 
 def _open_without_migrating() -> Store:
+    """Waits for the database, since nothing may be served from a schema that was not checked."""
     store = _open(allow_keyless=False)
-    # With the database down the process starts anyway, and begins work when it is back.
-    with suppress(Unavailable):
-        make_ready(store.database)
-    return store
+    while True:
+        try:
+            make_ready(store.database)
+            return store
+        except Unavailable as error:
+            log_outage(error)
+            time.sleep(_DATABASE_RETRY_SECONDS)
 
 
 def _resolve(host: str, port: int) -> tuple[socket.AddressFamily, tuple[str, int]]:

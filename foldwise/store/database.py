@@ -10,7 +10,7 @@ from typing import Any
 from sqlalchemy import URL, Connection, Engine, Table, create_engine, event, exc, make_url
 from sqlalchemy.dialects import postgresql, sqlite
 
-from foldwise.contracts.problems import Unavailable
+from foldwise.contracts.problems import FoldwiseError, Unavailable
 from foldwise.store.settings import Settings
 
 _POSTGRESQL_OPTIONS = {
@@ -19,16 +19,22 @@ _POSTGRESQL_OPTIONS = {
     "keepalives_idle": 10,
     "keepalives_interval": 5,
     "application_name": "foldwise",
+    # Otherwise psycopg reads text from an SQL_ASCII database as bytes.
+    "client_encoding": "utf8",
 }
 # psycopg calls these internal errors: a read-only server, as during a failover, and a session
 # that was ended for idling in a transaction.
 _PASSING_STATES = {"25006", "25P03"}
+# The first with RETURNING and MATERIALIZED.
+_OLDEST_SQLITE = (3, 35)
 
 
 class Database:
     def __init__(self, settings: Settings) -> None:
         url = _url(settings)
         self.file = Path(str(url.database)) if url.get_backend_name() == "sqlite" else None
+        self.name = str(self.file or url.set(drivername="postgresql", query={}))
+        """For messages. A password is masked."""
         self.engine = _engine(url, settings.database_connections)
 
     @contextmanager
@@ -62,8 +68,10 @@ class Database:
     def _opening(self, durable: bool) -> list[str]:
         if self.file:
             return [f"PRAGMA synchronous = {'FULL' if durable else 'NORMAL'}", "BEGIN IMMEDIATE"]
-        # The time-out keeps a frozen process from holding a job's lock for ever.
-        begin = "BEGIN; SET LOCAL idle_in_transaction_session_timeout = '60s'"
+        # Whatever the server's default, a statement must see what it has waited for a lock on.
+        begin = "BEGIN ISOLATION LEVEL READ COMMITTED"
+        # This keeps a frozen process from holding a job's lock for ever.
+        begin += "; SET LOCAL idle_in_transaction_session_timeout = '60s'"
         return [begin if durable else f"{begin}; SET LOCAL synchronous_commit = off"]
 
     @contextmanager
@@ -90,8 +98,13 @@ def upsert(connection: Connection, table: Table) -> postgresql.Insert | sqlite.I
 
 
 def _will_pass(error: exc.SQLAlchemyError) -> bool:
+    original = getattr(error, "orig", None)
+    state = getattr(original, "sqlstate", None) or ""
     if isinstance(error, exc.InternalError):
-        return getattr(error.orig, "sqlstate", None) in _PASSING_STATES
+        return state in _PASSING_STATES
+    # The drivers call these operational, but no wait mends a statement that is wrong or too large.
+    if state.startswith("54") or getattr(original, "sqlite_errorname", None) == "SQLITE_ERROR":
+        return False
     return isinstance(error, exc.OperationalError | exc.InterfaceError | exc.TimeoutError)
 
 
@@ -112,6 +125,11 @@ def _engine(url: URL, connections: int) -> Engine:
         "pool_use_lifo": True,
     }
     if url.get_backend_name() == "sqlite":
+        if sqlite3.sqlite_version_info < _OLDEST_SQLITE:
+            raise FoldwiseError(
+                f"This Python has SQLite {sqlite3.sqlite_version}, and Foldwise needs 3.35 or "
+                "later. Use a Python with a newer one, or set FOLDWISE_DATABASE_URL to PostgreSQL."
+            )
         engine = create_engine(url, max_overflow=-1, connect_args={"timeout": 10}, **shared)
         event.listen(engine, "connect", _configure_sqlite)
         return engine

@@ -17,7 +17,7 @@ class Store:
 
 
 def open_store(settings: Settings) -> Store:
-    """Connects to nothing yet, so a process can start while the database is down."""
+    """Connects to nothing yet."""
     settings.home.mkdir(mode=0o700, parents=True, exist_ok=True)
     database = Database(settings)
     return Store(settings, database, Blobs(database, settings), Wakeups(settings))

@@ -6,15 +6,7 @@ from operator import attrgetter
 from typing import Any
 
 from pydantic_core import to_json
-from sqlalchemy import (
-    ColumnElement,
-    Connection,
-    FromClause,
-    bindparam,
-    exists,
-    func,
-    select,
-)
+from sqlalchemy import ColumnElement, Connection, FromClause, bindparam, exists, func, select
 
 from foldwise.contracts.jobs import UNFINISHED, Status
 from foldwise.contracts.problems import TooManyJobs

@@ -12,19 +12,11 @@ from sqlalchemy import Connection, bindparam, delete, insert, update
 from foldwise.contracts.jobs import Status
 from foldwise.contracts.problems import Problem
 from foldwise.contracts.requests import AnyRequest
-from foldwise.store import blobs, endings
+from foldwise.store import blobs, endings, idempotency
 from foldwise.store.columns import Clock, now, time_of
 from foldwise.store.database import after_commit
 from foldwise.store.handle import Store
-from foldwise.store.schema import (
-    datasets,
-    deliveries,
-    idempotency,
-    jobs,
-    shards,
-    tag_value,
-    tags,
-)
+from foldwise.store.schema import datasets, deliveries, jobs, shards, tag_value, tags
 
 BOUNDS = ("first_candidate", "last_candidate", "first_round", "last_round")
 
@@ -140,4 +132,4 @@ def delete_job(connection: Connection, job_id: str) -> None:
     inline = delete(datasets).where(datasets.c.id == job.dataset_id, datasets.c.inline)
     table_blob = connection.scalar(inline.returning(datasets.c.blob_id))
     blobs.discard(connection, [job.rows_blob_id, table_blob])
-    connection.execute(delete(idempotency).where(idempotency.c.resource_id == job_id))
+    idempotency.release(connection, job_id)

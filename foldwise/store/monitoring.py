@@ -25,9 +25,10 @@ class QueueState:
     oldest_queued_seconds: float
 
 
-def live_workers(connection: Connection) -> int:
-    """Worker processes, over all machines."""
-    return int(connection.execute(_LIVE).scalar_one())
+def live_workers(connection: Connection, host: str | None = None) -> int:
+    """Worker processes, on one machine or over all."""
+    live = _LIVE.where(workers.c.host == host) if host else _LIVE
+    return int(connection.execute(live).scalar_one())
 
 
 def queue_state(connection: Connection) -> QueueState:

@@ -12,6 +12,7 @@ from typing import Any
 import structlog
 
 from foldwise.store import pipes
+from foldwise.store.outages import cause_of
 from foldwise.store.settings import Settings
 
 TASK = "foldwise.work"
@@ -97,7 +98,7 @@ class Wakeups:
             try:
                 app.send_task(TASK)
             except Exception as error:  # Idle workers also poll.
-                log.warning("wakeup_not_sent", cause=type(error).__name__)
+                log.warning("wakeup_not_sent", cause=cause_of(error))
                 with suppress(queue.Empty):
                     while True:
                         self._pending.get_nowait()

@@ -26,6 +26,7 @@ def migrate(database: Database) -> None:
     """All or nothing, and safe to run from several processes at once."""
     with database.write() as connection:
         if connection.dialect.name == "postgresql":
+            _check_encoding(connection)
             connection.execute(select(func.pg_advisory_xact_lock(_ADVISORY_LOCK)))
         if _revision(connection) != HEAD:
             from alembic import command
@@ -48,6 +49,16 @@ def alembic_config(connection: Connection) -> "Config":
     config = Config(attributes={"connection": connection})
     config.set_main_option("script_location", str(Path(__file__).parent).replace("%", "%%"))
     return config
+
+
+def _check_encoding(connection: Connection) -> None:
+    # SQL_ASCII stores whatever bytes it is sent.
+    encoding = connection.scalar(text("SHOW server_encoding"))
+    if encoding not in ("UTF8", "SQL_ASCII"):
+        raise FoldwiseError(
+            f"The database's encoding is {encoding}, which cannot hold all text. "
+            "Make one with `createdb --encoding=UTF8 --template=template0 --locale=C`."
+        )
 
 
 def _revision(connection: Connection) -> str | None:

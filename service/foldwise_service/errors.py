@@ -11,6 +11,7 @@ from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from foldwise.contracts.problems import FoldwiseError, Malformed, Problem
+from foldwise.store.outages import log_outage
 from foldwise_service.field_errors import invalid_fields
 
 PROBLEM_JSON = "application/problem+json"
@@ -75,6 +76,5 @@ def _problem_for(error: Exception) -> Problem:
         detail = "Foldwise failed. Its log has the cause, under this reply's X-Request-Id."
         return FoldwiseError(detail).problem()
     if error.status >= 500:
-        # The cause's own message may quote a connection string.
-        log.warning("unavailable", detail=str(error), cause=type(error.__cause__).__name__)
+        log_outage(error)
     return error.problem()

@@ -33,6 +33,13 @@ def test_a_key_is_created_listed_and_revoked(foldwise, tmp_path):
     assert "revoked" in foldwise("keys", "list").stdout
 
 
+def test_a_damaged_database_is_a_plain_error(foldwise, tmp_path):
+    (tmp_path / "foldwise.db").write_text("something else")
+    result = foldwise("keys", "list")
+    assert result.exit_code == 1
+    assert "not a database" in result.stderr
+
+
 def test_revoking_an_unknown_key_is_an_error(foldwise):
     result = foldwise("keys", "revoke", "key_0")
     assert result.exit_code == 1

@@ -30,9 +30,10 @@ def test_jobs_run_from_a_bucket_through_a_local_cache(tmp_path, postgresql, redi
         assert len(http.get(f"/v1/jobs/{first}/rows?format=csv").text.splitlines()) == 1 + 150
         eventually(lambda: s3.count_objects() == 3)  # The table, and each job's rows.
 
+        [on_gateway] = (service.settings["home"] / "cache").iterdir()
         for path in (f"jobs/{first}", f"jobs/{second['id']}", f"datasets/{dataset}"):
             assert http.delete(f"/v1/{path}").status_code == 204
-        eventually(lambda: s3.count_objects() == 0 and not cached.exists())
+        eventually(lambda: s3.count_objects() == 0 and not (cached.exists() or on_gateway.exists()))
 
         s3.stop()
         refused = http.post("/v1/datasets", files={"file": ("a.csv", b"x,y\n1,2\n3,4\n")})

@@ -2,7 +2,9 @@
 
 import socket
 
-from tests.support.deployments import Embedded, run_command
+import psycopg
+
+from tests.support.deployments import Command, Embedded, run_command
 from tests.support.servers import eventually, is_alive
 from tests.support.workloads import ended, endless_fit, folds, one_fit, submit, upload
 
@@ -52,6 +54,20 @@ def test_serve_does_not_listen_beyond_loopback_without_a_key(tmp_path):
     refused = run_command(["serve", "--host", "0.0.0.0", "--port", 0], {"home": tmp_path})
     assert (refused.returncode, refused.stdout) == (1, "")
     assert "foldwise keys create" in refused.stderr
+
+
+def test_a_gateway_says_why_it_waits_for_its_database_and_then_checks_it(tmp_path, postgresql):
+    url, log = postgresql.url_of("later").replace("@", ":hunter2@"), tmp_path / "log"
+    gateway = Command(["api", "--port", 0], {"home": tmp_path, "database_url": url}, log)
+    try:
+        eventually(lambda: "does not exist" in log.read_text())
+        with psycopg.connect(postgresql.url_of("postgres"), autocommit=True) as connection:
+            connection.execute("CREATE DATABASE later")
+        assert (gateway.process.wait(30), gateway.process.stdout.read()) == (1, "")
+    finally:
+        gateway.kill()
+    assert "Run `foldwise migrate`" in log.read_text()
+    assert "hunter2" not in log.read_text()
 
 
 def test_a_port_in_use_is_a_plain_error(tmp_path):

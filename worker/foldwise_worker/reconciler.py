@@ -33,12 +33,13 @@ def tidy(store: Store) -> None:
     with store.database.write(durable=False) as connection:
         monitoring.forget_dead_workers(connection)
     if store.settings.broker_url:
-        store.wakeups.backlog()
-    _evict_deleted_tables(store)
+        store.wakeups.backlog()  # Drops the excess.
+    evict_deleted_tables(store)
     store.blobs.sweep()
 
 
-def _evict_deleted_tables(store: Store) -> None:
+def evict_deleted_tables(store: Store) -> None:
+    """Remove this machine's copies of the tables that have been deleted from the bucket."""
     if cached := set(store.blobs.storage.cached_ids()):
         kept = select(blobs.c.id).where(blobs.c.id.in_(cached), blobs.c.discard_at.is_(None))
         with store.database.read() as connection:

@@ -8,8 +8,8 @@ import socket
 import threading
 import time
 from collections import deque
-from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from typing import Self
 
 import structlog
@@ -18,7 +18,7 @@ from foldwise.contracts.problems import Unavailable
 from foldwise.store import leases, monitoring
 from foldwise.store.columns import new_id
 from foldwise.store.handle import Store
-from foldwise_worker import failures, reconciler, webhooks
+from foldwise_worker import duties, failures, reconciler, webhooks
 from foldwise_worker.machine import memory_limit
 from foldwise_worker.nursery import REGULAR, SPARE, Nursery
 from foldwise_worker.watch import Holding, Watched
@@ -53,12 +53,13 @@ class Supervisor:
         self._settling = threading.Lock()
 
     def __enter__(self) -> Self:
-        self._every(_WATCH_SECONDS, self._watch)
-        self._every(_UPKEEP_SECONDS, self._keep_up)
-        self._every(_UPKEEP_SECONDS * 2, reconciler.LeaseReaper(self._store).run)
-        self._every(1, lambda: reconciler.tidy(self._store))
+        every = partial(duties.every, until=self._ended)
+        every(_WATCH_SECONDS, self._watch)
+        every(_UPKEEP_SECONDS, self._keep_up)
+        every(_UPKEEP_SECONDS * 2, reconciler.LeaseReaper(self._store).run)
+        every(1, lambda: reconciler.tidy(self._store))
         if self._settings.webhook_hosts:
-            self._every(_UPKEEP_SECONDS, webhooks.Courier(self._store).deliver_due)
+            every(_UPKEEP_SECONDS, webhooks.Courier(self._store).deliver_due)
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -90,23 +91,6 @@ class Supervisor:
         # In steps, since a signal that lands on another thread does not end a wait.
         while not self._ended.wait(_UPKEEP_SECONDS):
             pass
-
-    def _every(self, seconds: float, duty: Callable[[], None]) -> None:
-        def repeat() -> None:
-            available = True
-            while not self._ended.is_set():
-                try:
-                    duty()
-                    available = True
-                except Unavailable as error:
-                    if available:
-                        log.warning("unavailable", reason=str(error), cause=repr(error.__cause__))
-                    available = False
-                except Exception:
-                    log.exception("unexpected_error")
-                self._ended.wait(seconds)
-
-        threading.Thread(target=repeat, daemon=True).start()
 
     def _watch(self) -> None:
         for child in self._children:
