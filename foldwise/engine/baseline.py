@@ -6,6 +6,10 @@ import numpy as np
 
 from foldwise.contracts.details import BaselineScore
 from foldwise.engine.arrays import Ints, defined
+from foldwise.engine.fixed.choosing import outcome_of
+from foldwise.engine.fixed.paired import Pair
+from foldwise.engine.fixed.portions import Portion, units_of
+from foldwise.engine.intervals.quantiles import Limits
 from foldwise.engine.metrics import Metric
 from foldwise.engine.outcomes import Prediction, Target
 from foldwise.engine.study import Study
@@ -28,6 +32,16 @@ def baseline_scores(
     learnt_from = tested if training_rows is None else target.take(training_rows)
     prediction = constant_prediction(learnt_from, len(tested.values))
     return [_baseline(metric, tested, prediction) for metric in study.metrics]
+
+
+def paired_on_rows(
+    study: Study[Any], rows: Ints, metric: Metric, prediction: Prediction, guess: Prediction
+) -> Limits | None:
+    """Bounds on one fitted model's score minus the guess's, by the default test."""
+    portion = Portion(study.data.target.take(rows), [prediction, guess], units_of(study.data, rows))
+    model, constant = (portion.case(study.request, metric, index) for index in (0, 1))
+    assert model and constant
+    return outcome_of(Pair(model, constant), "auto").limits
 
 
 def _baseline(metric: Metric, tested: Target, prediction: Prediction) -> BaselineScore:

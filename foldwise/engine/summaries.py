@@ -1,10 +1,12 @@
 """The sentences that open a report on scores. They claim only what the intervals support."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from foldwise.contracts.estimates import Comparison, Estimate, OfCandidate, candidate_name
 from foldwise.contracts.findings import Finding
+from foldwise.engine.comparisons import verdict
+from foldwise.engine.intervals.quantiles import Limits
 from foldwise.engine.metrics import METRICS, Metric
 from foldwise.engine.prose import number, with_interval
 from foldwise.engine.results import Results
@@ -19,8 +21,13 @@ VERDICTS = {
 # Findings that put every score of a report in doubt, the gravest first.
 FLATTERING = ("target_leak", "test_overlap", "missing_prediction", "duplicate_rows", "ordered_rows")
 
+Paired = Callable[[int, Metric], Limits | None]
+"""Bounds on the score of the candidate at an index, minus the constant guess's on the same rows."""
 
-def describe_scores(study: Study[Any], results: Results, quantity: str) -> str:
+
+def describe_scores(
+    study: Study[Any], results: Results, quantity: str, paired: Paired | None = None
+) -> str:
     best = best_estimate(study, results.estimates, quantity)
     if best is None:
         return undefined_score(study, results)
@@ -33,7 +40,7 @@ def describe_scores(study: Study[Any], results: Results, quantity: str) -> str:
         f"{title(best)} has {score}{against_baseline(best, results)}.",
         _describe_comparison(results.comparisons, best, study.request.interval.level),
         _describe_gap(results, best),
-        _advice(study, results, best),
+        _advice(study, results, best, paired),
     ]
     return " ".join([*filter(None, sentences)][:3])
 
@@ -89,12 +96,24 @@ def against_baseline(estimate: Estimate, results: Results) -> str:
     return "" if baseline is None else f", against {number(baseline)} for a constant guess"
 
 
-def beats_baseline(estimate: Estimate, results: Results) -> bool | None:
-    """Whether the whole interval is on the good side of the constant guess. None if unknown."""
-    baseline, direction = baseline_of(estimate, results), METRICS[estimate.metric].direction
+def may_be_a_guess(
+    study: Study[Any], estimate: Estimate, results: Results, paired: Paired | None
+) -> bool:
+    """Whether the constant guess is beaten neither by the interval nor by a paired difference.
+
+    Hard rows or periods cost both alike, which widens the interval and cancels in the difference.
+    """
+    baseline, metric = baseline_of(estimate, results), METRICS[estimate.metric]
     if baseline is None or estimate.low is None or estimate.high is None:
-        return None
-    return estimate.low > baseline if direction > 0 else estimate.high < baseline
+        return False
+    if verdict(metric, estimate.low - baseline, estimate.high - baseline) == "better":
+        return False
+    limits = paired(place_of(study, estimate), metric) if paired else None
+    return limits is None or verdict(metric, *limits) != "better"
+
+
+def place_of(study: Study[Any], row: OfCandidate) -> int:
+    return [each.title for each in study.candidates].index(title(row))
 
 
 def _describe_comparison(comparisons: Sequence[Comparison], best: Estimate, level: float) -> str:
@@ -150,9 +169,9 @@ def _describe_gap(results: Results, best: Estimate) -> str:
     )
 
 
-def _advice(study: Study[Any], results: Results, best: Estimate) -> str:
+def _advice(study: Study[Any], results: Results, best: Estimate, paired: Paired | None) -> str:
     metric = METRICS[best.metric]
-    if beats_baseline(best, results) is False:
+    if may_be_a_guess(study, best, results, paired):
         return (
             f"{title(best)} is not shown to beat a constant guess: try more rows, other features "
             "or other models."

@@ -9,8 +9,10 @@ import numpy as np
 from foldwise.contracts.details import Details
 from foldwise.contracts.requests import PredictionsRequest
 from foldwise.engine import fixed
-from foldwise.engine.baseline import baseline_scores
+from foldwise.engine.baseline import baseline_scores, constant_prediction, paired_on_rows
+from foldwise.engine.intervals.quantiles import Limits
 from foldwise.engine.logged import read_prediction
+from foldwise.engine.metrics import Metric
 from foldwise.engine.outcomes import Prediction
 from foldwise.engine.results import Results
 from foldwise.engine.rows import Piece, prediction_columns
@@ -34,10 +36,16 @@ def plan(study: Study[PredictionsRequest]) -> Plan:
 def _summarise(
     study: Study[PredictionsRequest], predictions: Sequence[Prediction], _: Sequence[Partial]
 ) -> Results:
-    results = fixed.assess(study, np.arange(study.data.rows), predictions)
+    rows = np.arange(study.data.rows)
+
+    def paired(index: int, metric: Metric) -> Limits | None:
+        guess = constant_prediction(study.data.target, len(rows))
+        return paired_on_rows(study, rows, metric, predictions[index], guess)
+
+    results = fixed.assess(study, rows, predictions)
     with np.errstate(over="ignore", invalid="ignore"):
         results += Results(details=Details(estimand=ESTIMAND, baseline=baseline_scores(study)))
-    return replace(results, summary=describe_scores(study, results, "test"))
+        return replace(results, summary=describe_scores(study, results, "test", paired))
 
 
 def _rows(

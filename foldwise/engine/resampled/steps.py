@@ -10,9 +10,14 @@ from foldwise.contracts.estimates import Estimate
 from foldwise.contracts.problems import Invalid
 from foldwise.contracts.resampling import Forward
 from foldwise.engine.arrays import Array, Floats, defined
-from foldwise.engine.baseline import baseline_scores, constant_prediction
+from foldwise.engine.baseline import baseline_scores, constant_prediction, paired_on_rows
 from foldwise.engine.fits import Candidate, Split
+from foldwise.engine.intervals import quantiles
+from foldwise.engine.intervals.quantiles import Limits
+from foldwise.engine.intervals.spread import symmetric
+from foldwise.engine.metrics import Metric
 from foldwise.engine.outcomes import Prediction, concatenate
+from foldwise.engine.resampled import floors
 from foldwise.engine.resampled.estimates import ALL_FAILED
 from foldwise.engine.resampled.held_out import HeldOut, Layout, keep, restore, sample_of
 from foldwise.engine.resampled.sample import mean_of
@@ -91,20 +96,42 @@ def training_results(
 
 
 def baseline_of_design(study: Study[Any], layout: Layout) -> list[BaselineScore]:
-    """Shuffled splits all learn about the same constant. Others must each learn their own."""
-    design = layout.design
-    if design.shuffled and study.data.times is None:
+    if _shares_a_constant(layout):
         return baseline_scores(study, layout.distinct)
-    partitions = map(design.partition, range(design.count))
-    guesses = [
-        constant_prediction(study.data.target.take(each.counts > 0), len(each.test))
-        for each in partitions
-    ]
-    held_out = HeldOut(layout, concatenate(guesses))
+    guesses = _guesses(layout)
     return [
-        BaselineScore(metric=metric.name, value=defined(sample_of(metric, held_out).value))
+        BaselineScore(metric=metric.name, value=defined(sample_of(metric, guesses).value))
         for metric in study.metrics
     ]
+
+
+def paired_with_guess(study: Study[Any], held_out: HeldOut, metric: Metric) -> Limits | None:
+    """Bounds on a candidate's score minus the constant guess's, by the default test."""
+    layout, level = held_out.layout, study.request.interval.level
+    guesses = _guesses(layout)
+    if layout.design.count == 1:
+        return paired_on_rows(study, layout.rows, metric, held_out.prediction, guesses.prediction)
+    by_split = sample_of(metric, held_out) - sample_of(metric, guesses)
+    found = floors.of_difference(metric, by_split, (held_out, guesses), level)
+    if not found.variance > 0:
+        return None
+    return symmetric(found.value, found.variance, quantiles.student(level, found.freedom))
+
+
+def _shares_a_constant(layout: Layout) -> bool:
+    """Shuffled folds all learn about the table's own constant. Other splits each learn theirs."""
+    tests_all = len(layout.distinct) == layout.data.rows
+    return tests_all and layout.design.shuffled and layout.data.times is None
+
+
+def _guesses(layout: Layout) -> HeldOut:
+    if _shares_a_constant(layout):
+        return HeldOut(layout, constant_prediction(layout.distinct_target, len(layout.rows)))
+    guesses = [
+        constant_prediction(layout.data.target.take(each.counts > 0), len(each.test))
+        for each in map(layout.design.partition, layout.present.tolist())
+    ]
+    return HeldOut(layout, concatenate(guesses))
 
 
 def estimand_of(design: Design, train_size: int) -> str:

@@ -37,6 +37,29 @@ def test_a_perfect_constant_guess_is_no_yardstick():
     assert "guess" not in summary("GaussianNB", data=classification(), metrics=["specificity"])
 
 
+@pytest.mark.parametrize(
+    "request_",
+    [
+        job("cross_validation", "Ridge", time="day"),
+        job("cross_validation", "Ridge"),
+        job("cross_validation", "Ridge", resampling={"scheme": "holdout", "test_fraction": 0.5}),
+        job("selection", "Ridge"),
+        logged("x"),
+    ],
+)
+@pytest.mark.parametrize("signal", [0, 1])
+def test_the_constant_guess_is_met_on_the_same_rows(request_, signal):
+    """A few wild rows cost the model and the guess alike."""
+    x, noise = np.random.default_rng(0).normal(size=(2, 600))
+    day = np.arange(600)
+    data = {"day": day, "x": x, "y": signal * x + noise * np.where(day % 25, 0.3, 50)}
+    features = {} if request_["kind"] == "predictions" else {"features": ["x"]}
+    report = evaluate(request_ | features | {"metrics": ["mae"]}, data)
+    [honest] = [each for each in report.estimates if each.quantity in ("test", "nested")]
+    assert ("not shown to beat" in report.summary) == (not signal)
+    assert honest.high > report.details.baseline[0].value
+
+
 def test_a_metric_without_a_better_side_gets_no_verdict():
     models = ("LogisticRegression", {"estimator": "LogisticRegression", "params": {"C": 0.01}})
     text = summary(*models, data=classification(), metrics=["calibration_slope"])

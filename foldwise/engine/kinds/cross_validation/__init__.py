@@ -106,4 +106,10 @@ def _summarise(
         guarantees=vc_guarantees(study, results.estimates),
     )
     results += Results(findings=twin_findings(study, held_out[0]), details=details)
-    return replace(results, summary=describe_scores(study, results, "test"))
+    summary = describe_scores(
+        study,
+        results,
+        "test",
+        lambda index, metric: steps.paired_with_guess(study, held_out[index], metric),
+    )
+    return replace(results, summary=summary)

@@ -29,7 +29,7 @@ def describe(
     best = summaries.best_estimate(study, largest, "test")
     if best is None:
         return summaries.undefined_score(study, results)
-    candidate = next(each for each in study.candidates if each.title == summaries.title(best))
+    candidate = study.candidates[summaries.place_of(study, best)]
     score = (
         f"With {sizes[-1]:,} training rows, {candidate.title} has {best.metric} "
         f"{with_interval(best)}{summaries.against_baseline(best, results)}."

@@ -116,7 +116,12 @@ def _union_bound(
     return [bound]
 
 
-def describe(study: Study[SelectionRequest], results: Results, quantity: str) -> str:
+def describe(
+    study: Study[SelectionRequest],
+    results: Results,
+    quantity: str,
+    paired: summaries.Paired | None = None,
+) -> str:
     best = results.details.best
     honest = summaries.best_estimate(study, results.estimates, quantity)
     if best is None or honest is None:
@@ -138,7 +143,7 @@ def describe(study: Study[SelectionRequest], results: Results, quantity: str) ->
         chosen = f"is the choice among {len(study.candidates)} candidates{stability}"
         if inner is not None:
             won_by = f"; it won with {number(inner)}, which the choosing may flatter"
-    if summaries.beats_baseline(honest, results) is False:
+    if summaries.may_be_a_guess(study, honest, results, paired):
         advice = "That is not shown to beat the guess: try other features or more rows."
     elif share < 0.5:
         advice = "The choice is close, so prefer whichever of the frequent winners is simplest."

@@ -151,7 +151,13 @@ def _summarise(nesting: Nesting, partials: Sequence[Partial]) -> Results:
         baseline=steps.baseline_of_design(study, layout),
     )
     results += _between_models(nesting, held_out, standings, quantity) + Results(details=details)
-    return replace(results, summary=choice.describe(study, results, quantity))
+    summary = choice.describe(
+        study,
+        results,
+        quantity,
+        lambda _, metric: steps.paired_with_guess(study, predictions, metric),
+    )
+    return replace(results, summary=summary)
 
 
 def _between_models(
