@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 from scipy.signal import lfilter
-from scipy.special import expit, ndtr
+from scipy.special import expit, ndtr, softmax
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
@@ -19,6 +19,8 @@ GROUP_ROWS = 10
 GROUP_SHARE = 0.5
 AUTOCORRELATION = 0.5
 LOG_SPREAD = 0.5
+EDGE = 1.0
+"""Rows whose first feature is above this, about a sixth, form the slice `edge`."""
 
 Noise = Callable[[np.random.Generator, tuple[int, ...]], np.ndarray]
 
@@ -28,7 +30,14 @@ class Rows:
     features: np.ndarray
     target: np.ndarray
     signal: np.ndarray
-    """The target without its noise; for classes, the chance of the positive one."""
+    """The target without its noise; for classes, the chance of class 1."""
+
+    @property
+    def parts(self) -> np.ndarray:
+        return np.where(self.features[:, 0] > EDGE, "edge", "bulk")
+
+    def within(self, part: str | None) -> "Rows":
+        return self if part is None else self.take(self.parts == part)
 
     def take(self, chosen: Any) -> "Rows":
         return Rows(self.features[chosen], self.target[chosen], self.signal[chosen])
@@ -37,7 +46,8 @@ class Rows:
 @dataclass(frozen=True)
 class Population:
     draw: Callable[[np.random.Generator, int], Rows]
-    has_classes: bool
+    classes: int
+    """0 for a target of numbers."""
     grouped: bool = False
     timed: bool = False
 
@@ -79,6 +89,15 @@ def two_normals(rng: np.random.Generator, rows: int, share: float, distance: flo
     )
 
 
+def many_normals(rng: np.random.Generator, rows: int, shares: tuple[float, ...]) -> Rows:
+    """Each class is a standard normal cloud, and their centres lie evenly around a circle."""
+    angles = 2 * np.pi * np.arange(len(shares)) / len(shares)
+    centres = 1.5 * np.column_stack([np.cos(angles), np.sin(angles), 0 * angles, 0 * angles])
+    target = rng.choice(len(shares), rows, p=shares)
+    features = independent(rng, (rows, len(WEIGHTS))) + centres[target]
+    return Rows(features, target, softmax(features @ centres.T + np.log(shares), axis=1)[:, 1])
+
+
 def signs(rng: np.random.Generator, rows: int, noise: Noise) -> Rows:
     found = numbers(rng, rows, noise, noise)
     return Rows(found.features, (found.target > 0).astype(np.int64), ndtr(found.signal))
@@ -92,11 +111,15 @@ def one_class_groups(rng: np.random.Generator, rows: int) -> Rows:
 
 
 def _numbers(inputs: Noise, errors: Noise, **structure: bool) -> Population:
-    return Population(partial(numbers, inputs=inputs, errors=errors), False, **structure)
+    return Population(partial(numbers, inputs=inputs, errors=errors), 0, **structure)
 
 
 def _two_normals(share: float, distance: float) -> Population:
-    return Population(partial(two_normals, share=share, distance=distance), True)
+    return Population(partial(two_normals, share=share, distance=distance), 2)
+
+
+def _many_normals(*shares: float) -> Population:
+    return Population(partial(many_normals, shares=shares), len(shares))
 
 
 POPULATIONS = {
@@ -104,9 +127,11 @@ POPULATIONS = {
     "rare": _two_normals(0.05, 2.0),
     "near-perfect": _two_normals(0.5, 4.5),
     "no-signal": _two_normals(0.5, 0.0),
-    "grouped-classes": Population(partial(signs, noise=grouped), True, grouped=True),
-    "one-class-groups": Population(one_class_groups, True, grouped=True),
-    "serial-classes": Population(partial(signs, noise=serial), True, timed=True),
+    "grouped-classes": Population(partial(signs, noise=grouped), 2, grouped=True),
+    "one-class-groups": Population(one_class_groups, 2, grouped=True),
+    "serial-classes": Population(partial(signs, noise=serial), 2, timed=True),
+    "three-classes": _many_normals(1 / 3, 1 / 3, 1 / 3),
+    "five-classes": _many_normals(0.5, 0.25, 0.15, 0.07, 0.03),
     "normal": _numbers(independent, independent),
     "skewed": _numbers(independent, skewed),
     "grouped": _numbers(grouped, grouped, grouped=True),
@@ -124,7 +149,7 @@ class Learner:
     """The features that it sees. Only a model whose predictions are logged may see fewer."""
 
     def kind(self, population: Population) -> Any:
-        return self.classifier if population.has_classes else self.regressor
+        return self.classifier if population.classes else self.regressor
 
 
 LINEAR = LogisticRegression, Ridge
@@ -136,6 +161,7 @@ LEARNERS = {
     "neighbours": Learner(*NEIGHBOURS),
     "tree": Learner(*TREE),
     "pruned-tree": Learner(*TREE, {"max_depth": 3, "min_samples_leaf": 5}),
+    "stiff": Learner(*LINEAR, {"alpha": 100.0}),
     "tuned-ridge": Learner(*LINEAR, grid={"alpha": [0.1, 10.0, 100.0]}),
     "tuned-neighbours": Learner(*NEIGHBOURS, grid={"n_neighbors": [1, 5, 15]}),
     "tuned-tree": Learner(*TREE, grid={"max_depth": [1, 3, 6]}),

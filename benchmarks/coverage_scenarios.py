@@ -21,6 +21,9 @@ class Design:
     widest: float = 1.5
     """The target for the median width, as a multiple of the ideal one."""
 
+    def asking(self, **fields: Any) -> "Design":
+        return replace(self, request=self.request | fields)
+
 
 def _split_by(**resampling: Any) -> dict[str, Any]:
     request = {"kind": "cross_validation", "train_scores": False}
@@ -43,6 +46,16 @@ DESIGNS = {
         {"kind": "decomposition", "truth": "signal"}, ("error_rate", "brier"), ("mse",), 2.5
     ),
 }
+DESIGNS |= {
+    "disjoint decomposition": DESIGNS["decomposition"].asking(
+        resampling={"scheme": "disjoint", "train_size": 40}
+    ),
+    "bootstrap decomposition": DESIGNS["decomposition"].asking(resampling={"scheme": "bootstrap"}),
+    **{
+        f"sliced {name}": DESIGNS[name].asking(slices=["part"])
+        for name in ("predictions", "k-fold", "decomposition")
+    },
+}
 
 
 @dataclass(frozen=True)
@@ -56,11 +69,14 @@ class Scenario:
     """In a null scenario: another learner that is exactly as good on the `tied` metrics."""
     rival_name: str = ""
     tied: tuple[str, ...] = ()
+    test_rows: int = 0
+    """In a `test_dataset`."""
 
     @property
     def name(self) -> str:
         learners = " v ".join(filter(None, [self.learner_name, self.rival_name]))
-        return f"{self.design_name}, {self.population_name}, {self.rows}, {learners}"
+        rows = f"{self.rows} + {self.test_rows}" if self.test_rows else self.rows
+        return f"{self.design_name}, {self.population_name}, {rows}, {learners}"
 
     @property
     def design(self) -> Design:
@@ -80,8 +96,8 @@ class Scenario:
 
     @property
     def metrics(self) -> tuple[str, ...]:
-        has_classes, design = self.population.has_classes, self.design
-        return self.tied or (design.class_metrics if has_classes else design.number_metrics)
+        classes, design = self.population.classes, self.design
+        return self.tied or (design.class_metrics if classes else design.number_metrics)
 
     @property
     def least_coverage(self) -> float:
@@ -151,6 +167,34 @@ INTERVALS = [
     Scenario("decomposition", "balanced", 200, "pruned-tree", 200),
     Scenario("decomposition", "rare", 500, "linear", 200),
 ]
+FURTHER = [
+    Scenario("decomposition", "normal", 100, "linear", 200, test_rows=2000),
+    Scenario("decomposition", "normal", 400, "linear", 200, test_rows=40),
+    Scenario("decomposition", "normal", 200, "stiff", 200, test_rows=2000),
+    Scenario("disjoint decomposition", "normal", 200, "neighbours", 200, test_rows=1000),
+    Scenario("bootstrap decomposition", "normal", 100, "stiff", 200, test_rows=1000),
+    Scenario("bootstrap decomposition", "skewed", 100, "pruned-tree", 200),
+    Scenario("decomposition", "normal", 100, "tree", 200, test_rows=2000),
+    Scenario("decomposition", "skewed", 60, "neighbours", 200, test_rows=1000),
+    Scenario("decomposition", "skewed", 200, "pruned-tree", 200, test_rows=100),
+    Scenario("decomposition", "grouped", 200, "linear", 200, test_rows=1000),
+    Scenario("decomposition", "balanced", 100, "pruned-tree", 200, test_rows=2000),
+    Scenario("decomposition", "rare", 400, "linear", 200, test_rows=2000),
+    Scenario("predictions", "three-classes", 30, "linear"),
+    Scenario("predictions", "three-classes", 500, "pruned-tree"),
+    Scenario("predictions", "five-classes", 100, "linear"),
+    Scenario("predictions", "five-classes", 1000, "neighbours"),
+    Scenario("k-fold", "three-classes", 60, "neighbours", 200),
+    Scenario("k-fold", "five-classes", 300, "linear", 200),
+    Scenario("decomposition", "three-classes", 200, "pruned-tree", 200),
+    Scenario("sliced predictions", "balanced", 200, "linear"),
+    Scenario("sliced predictions", "skewed", 200, "linear"),
+    Scenario("sliced predictions", "grouped", 300, "linear"),
+    Scenario("sliced k-fold", "balanced", 200, "linear", 200),
+    Scenario("sliced k-fold", "skewed", 200, "neighbours", 200),
+    Scenario("sliced decomposition", "normal", 200, "linear", 200),
+]
+"""Test datasets, three or more classes, and slices. They are reported apart from the others."""
 
 
 def _null(
@@ -187,5 +231,5 @@ NULLS = [
     _matched("k-fold", "grouped", 150, "pruned-tree", "rmse", alpha=199.3),
     _matched("forward", "serial", 300, "neighbours", "rmse", alpha=69.5),
 ]
-SCENARIOS = INTERVALS + NULLS
+SCENARIOS = INTERVALS + FURTHER + NULLS
 BY_NAME = {scenario.name: scenario for scenario in SCENARIOS}

@@ -24,7 +24,7 @@ from foldwise.engine.metrics import METRICS
 from foldwise.engine.outcomes import Prediction
 from foldwise.engine.table import Table
 
-TERMS = ("loss", "bias_plus_noise", "variance", "bias", "noise")
+TERMS = (*truths.MAIN_TERMS, "bias", "noise")
 QUANTITIES = ("test", "nested", "point632_plus", *TERMS)
 BOOTSTRAPPED_DESIGNS = ("predictions", "holdout", "k-fold", "one k-fold", "leave-one-out")
 BOOTSTRAPPED_METRICS = ("accuracy", "f1", "roc_auc", "rmse", "mae")
@@ -49,20 +49,34 @@ def run_job(scenario: Scenario, seed: int, draw: int) -> tuple[Rows, pipeline.Su
     rng = np.random.default_rng([seed, zlib.crc32(scenario.name.encode()), draw])
     rows = scenario.population.draw(rng, scenario.rows)
     request = REQUEST.validate_python(_request(scenario) | {"seed": int(rng.integers(2**32))})
-    prepared = pipeline.prepare(request, _table(_columns(scenario, rows)), None, LIMITS)
+    test_table = None
+    if scenario.test_rows:
+        new = scenario.population.draw(rng, scenario.test_rows)
+        test_table = _table(_columns(scenario, new, start=scenario.rows))
+    prepared = pipeline.prepare(request, _table(_columns(scenario, rows)), test_table, LIMITS)
     return rows, pipeline.run(prepared)
 
 
 def _request(scenario: Scenario) -> dict[str, Any]:
     population = scenario.population
     request = scenario.design.request | {"target": "y", "metrics": scenario.metrics}
-    request |= {"labels": [0, 1], "positive": 1} if population.has_classes else {}
+    request |= {"labels": list(range(population.classes))} if population.classes else {}
+    request |= {"positive": 1} if population.classes == 2 else {}
+    request |= {"test_dataset": "test"} if scenario.test_rows else {}
+    if population.classes > 2:
+        request.pop("truth", None)
     request |= {"group": "group"} if population.grouped else {}
     request |= {"time": "time"} if population.timed else {}
     names = [f"model{place}" for place in range(len(scenario.learners))]
     if scenario.logged:
         models = [
-            {"probabilities": {"1": name}} if population.has_classes else {"prediction": name}
+            {
+                "probabilities": {
+                    str(label): f"{name}_{label}" for label in range(population.classes)
+                }
+            }
+            if population.classes
+            else {"prediction": name}
             for name in names
         ]
     else:
@@ -76,22 +90,28 @@ def _request(scenario: Scenario) -> dict[str, Any]:
     }
 
 
-def _columns(scenario: Scenario, rows: Rows) -> dict[str, np.ndarray]:
-    places = np.arange(scenario.rows)
-    columns = {"y": rows.target, "group": places // GROUP_ROWS, "time": places}
+def _columns(scenario: Scenario, rows: Rows, start: int = 0) -> dict[str, np.ndarray]:
+    places = start + np.arange(len(rows.target))
+    columns = {"y": rows.target, "group": places // GROUP_ROWS, "time": places, "part": rows.parts}
     if not scenario.logged:
         return columns | {"signal": rows.signal} | dict(zip(FEATURES, rows.features.T, strict=True))
     model = truths.logged_model(scenario.population_name, scenario.learner_name)
     for place, learner in enumerate(scenario.learners):
-        logged = truths.predict(model, learner, rows)
-        has_classes = scenario.population.has_classes
-        columns[f"model{place}"] = logged.probabilities[:, 1] if has_classes else logged.values
+        logged = truths.predict(model, learner, scenario.population, rows)
+        columns[f"model{place}"] = logged.values
+        for label in range(scenario.population.classes):
+            columns[f"model{place}_{label}"] = logged.probabilities[:, label]
     return columns
 
 
 def _table(columns: dict[str, np.ndarray]) -> Table:
     described = [
-        Column(name=name, type="number", missing=0, distinct=len(np.unique(values)))
+        Column(
+            name=name,
+            type="text" if name == "part" else "number",
+            missing=0,
+            distinct=len(np.unique(values)),
+        )
         for name, values in columns.items()
     ]
     profile = Profile(rows=len(columns["y"]), columns=described, read_as=ReadAs(format="inline"))
@@ -107,13 +127,14 @@ def outcomes(scenario: Scenario, seed: int, draw: int, peers: bool = True) -> It
         if scenario.design_name == "holdout"
         else None
     )
+    sliced = "slices" in scenario.design.request
     for estimate in report.estimates:
-        if estimate.quantity in QUANTITIES:
+        if estimate.quantity in QUANTITIES and bool(estimate.slice) == sliced:
             intervals = {"foldwise": (estimate.low, estimate.high)}
             intervals |= (
                 {"scipy": resampled[estimate.metric]} if estimate.metric in resampled else {}
             )
-            intervals |= _over_folds(report, estimate) if peers else {}
+            intervals |= _over_folds(report, estimate) if peers and not sliced else {}
             truth = own[estimate.metric] if own else _truth(scenario, report, estimate)
             yield Outcome(_cell(scenario, estimate), estimate.value, truth, intervals)
 
@@ -121,30 +142,35 @@ def outcomes(scenario: Scenario, seed: int, draw: int, peers: bool = True) -> It
 def _cell(scenario: Scenario, estimate: Estimate) -> str:
     if scenario.design_name == "learning curve":
         return f"{estimate.metric} at {estimate.train_size}"
-    return (
+    name = (
         f"{estimate.metric} {estimate.quantity}" if estimate.quantity in TERMS else estimate.metric
     )
+    return f"{name} in {estimate.slice['part']}" if estimate.slice else name
 
 
 def _truth(scenario: Scenario, report: Report, estimate: Estimate) -> float:
     sizes = (estimate.train_size,)
     if scenario.design_name == "forward":
         sizes = tuple(split.train_rows for split in report.details.splits)
-    truth = true_values(scenario.name, sizes)[estimate.metric]
+    part = estimate.slice["part"] if estimate.slice else None
+    truth = true_values(scenario.name, sizes, part)[estimate.metric]
     return truth[estimate.quantity] if estimate.quantity in TERMS else truth
 
 
 @cache
-def true_values(name: str, sizes: tuple[int, ...]) -> dict[str, Any]:
+def true_values(name: str, sizes: tuple[int, ...], part: str | None) -> dict[str, Any]:
     scenario = BY_NAME[name]
     learner, population = scenario.learners[0], scenario.population
     if scenario.logged:
         return truths.logged_scores(
-            scenario.population_name, scenario.learner_name, scenario.metrics
+            scenario.population_name, scenario.learner_name, scenario.metrics, part
         )
-    if scenario.design_name == "decomposition":
-        return truths.expected_terms(learner, population, sizes[0], scenario.metrics)
-    return truths.expected_scores(learner, population, sizes, scenario.metrics)
+    if scenario.design.request["kind"] == "decomposition":
+        resampled = scenario.design_name == "bootstrap decomposition"
+        return truths.expected_terms(
+            learner, population, sizes[0], scenario.metrics, part, resampled
+        )
+    return truths.expected_scores(learner, population, sizes, scenario.metrics, part)
 
 
 def _of_the_one_fit(
@@ -209,12 +235,19 @@ def _held_out(
 ) -> tuple[np.ndarray, Prediction]:
     if scenario.logged:
         model = truths.logged_model(scenario.population_name, scenario.learner_name)
-        return np.arange(scenario.rows), truths.predict(model, scenario.learners[0], rows)
+        return np.arange(scenario.rows), truths.predict(
+            model, scenario.learners[0], scenario.population, rows
+        )
     kept = pa.Table.from_batches(summary.rows())
     tested, first = np.unique(kept["row"].to_numpy(), return_index=True)
-    if not scenario.population.has_classes:
+    if not scenario.population.classes:
         return tested, Prediction(kept["prediction"].to_numpy()[first])
-    chances = np.column_stack([kept[f"probability_{label}"].to_numpy()[first] for label in (0, 1)])
+    chances = np.column_stack(
+        [
+            kept[f"probability_{label}"].to_numpy()[first]
+            for label in range(scenario.population.classes)
+        ]
+    )
     return tested, Prediction(chances.argmax(axis=1).astype(np.int32), chances)
 
 

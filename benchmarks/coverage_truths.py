@@ -1,6 +1,7 @@
 """The true value of each estimand, from scikit-learn's fits and many fresh rows."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cache
 from itertools import cycle, islice
 from typing import Any
@@ -18,6 +19,7 @@ TRAINING_SETS = 200
 NEW_ROWS = 4000
 LOGGED_TRAINING_ROWS = 300
 LOGGED_NEW_ROWS = 500_000
+MAIN_TERMS = ("loss", "bias_plus_noise", "variance")
 
 Scores = dict[str, float]
 
@@ -26,34 +28,38 @@ def fit(learner: Learner, population: Population, rows: Rows) -> Any:
     model = learner.kind(population)(**learner.params)
     if hasattr(model, "random_state"):
         model.random_state = SEED
-    if population.has_classes and np.ptp(rows.target) == 0:
+    if population.classes and np.ptp(rows.target) == 0:
         model = DummyClassifier()
     elif learner.grid:
-        folds = (StratifiedKFold if population.has_classes else KFold)(5)
-        scoring = "accuracy" if population.has_classes else "neg_mean_squared_error"
+        folds = (StratifiedKFold if population.classes else KFold)(5)
+        scoring = "accuracy" if population.classes else "neg_mean_squared_error"
         model = GridSearchCV(model, learner.grid, scoring=scoring, cv=folds)
     return model.fit(rows.features[:, learner.columns], rows.target)
 
 
-def predict(model: Any, learner: Learner, rows: Rows) -> Prediction:
+def predict(model: Any, learner: Learner, population: Population, rows: Rows) -> Prediction:
     features = rows.features[:, learner.columns]
-    if not hasattr(model, "classes_"):
+    if not population.classes:
         return Prediction(model.predict(features))
-    probabilities = np.zeros((len(features), 2))
+    probabilities = np.zeros((len(features), population.classes))
     probabilities[:, model.classes_] = model.predict_proba(features)
     return Prediction(probabilities.argmax(axis=1).astype(np.int32), probabilities)
 
 
 def target_of(population: Population, values: np.ndarray) -> Target:
-    return (
-        Target(values.astype(np.int32), ("0", "1"), 1) if population.has_classes else Target(values)
-    )
+    if not population.classes:
+        return Target(values)
+    names = tuple(map(str, range(population.classes)))
+    return Target(values.astype(np.int32), names, 1 if population.classes == 2 else None)
 
 
 def score(
     model: Any, learner: Learner, population: Population, rows: Rows, metrics: Sequence[str]
 ) -> Scores:
-    target, prediction = target_of(population, rows.target), predict(model, learner, rows)
+    target, prediction = (
+        target_of(population, rows.target),
+        predict(model, learner, population, rows),
+    )
     return {name: METRICS[name].score(target, prediction) for name in metrics}
 
 
@@ -62,28 +68,38 @@ def expected_scores(
     population: Population,
     sizes: Sequence[int],
     metrics: Sequence[str],
-    sets: int = TRAINING_SETS,
+    part: str | None = None,
 ) -> Scores:
     """The score on new rows, averaged over training sets that take these sizes in turn."""
     rng, found = np.random.default_rng(SEED), []
-    for size in islice(cycle(sizes), sets):
+    for size in islice(cycle(sizes), TRAINING_SETS):
         model = fit(learner, population, population.draw(rng, size))
-        new = population.draw(rng, max(NEW_ROWS, 2 * size))
+        new = population.draw(rng, max(NEW_ROWS, 2 * size)).within(part)
         found.append(list(score(model, learner, population, new, metrics).values()))
     return dict(zip(metrics, np.nanmean(found, axis=0).tolist(), strict=True))
 
 
 def expected_terms(
-    learner: Learner, population: Population, size: int, metrics: Sequence[str]
+    learner: Learner,
+    population: Population,
+    size: int,
+    metrics: Sequence[str],
+    part: str | None = None,
+    resampled: bool = False,
 ) -> dict[str, Scores]:
-    """By metric, then by term, from pairs of fits on independent training sets."""
+    """By metric, then by term, from pairs of fits on independent training sets, or resamples of one."""
     rng, found = np.random.default_rng(SEED), {name: [] for name in metrics}
     for _ in range(TRAINING_SETS):
-        new = population.draw(rng, NEW_ROWS // 2)
-        models = [fit(learner, population, population.draw(rng, size)) for _ in range(2)]
-        pair = [predict(model, learner, new) for model in models]
+        new = population.draw(rng, NEW_ROWS // 2).within(part)
+        sets = [population.draw(rng, size) for _ in range(2)]
+        if resampled:
+            sets = [sets[0].take(drawn) for drawn in rng.integers(size, size=(2, size))]
+        models = [fit(learner, population, rows) for rows in sets]
+        pair = [predict(model, learner, population, new) for model in models]
         for name in metrics:
-            found[name].append(_terms(name, new, pair))
+            found[name].append(
+                (_terms_of_many if population.classes > 2 else _terms)(name, new, pair)
+            )
     return {
         name: {term: float(np.mean([each[term] for each in pairs])) for term in pairs[0]}
         for name, pairs in found.items()
@@ -106,6 +122,19 @@ def _terms(metric: str, new: Rows, pair: Sequence[Prediction]) -> Scores:
     }
 
 
+def _terms_of_many(metric: str, new: Rows, pair: Sequence[Prediction]) -> Scores:
+    """Sums over the classes, each against the rest. One wrong label is wrong for two of them."""
+    by_class = []
+    for label in range(pair[0].probabilities.shape[1]):
+        against_rest = [
+            Prediction(1.0 * (each.values == label), each.probabilities[:, [0, label]])
+            for each in pair
+        ]
+        by_class.append(_terms(metric, replace(new, target=new.target == label), against_rest))
+    share = 0.5 if metric == "error_rate" else 1
+    return {term: share * sum(each[term] for each in by_class) for term in MAIN_TERMS}
+
+
 @cache
 def logged_model(population_name: str, learner_name: str) -> Any:
     """Fitted once. Learners of one feature are all fitted on the first, so as to be equal."""
@@ -116,7 +145,9 @@ def logged_model(population_name: str, learner_name: str) -> Any:
     )
 
 
-def logged_scores(population_name: str, learner_name: str, metrics: Sequence[str]) -> Scores:
+def logged_scores(
+    population_name: str, learner_name: str, metrics: Sequence[str], part: str | None
+) -> Scores:
     population, model = POPULATIONS[population_name], logged_model(population_name, learner_name)
-    new = population.draw(np.random.default_rng(SEED + 1), LOGGED_NEW_ROWS)
+    new = population.draw(np.random.default_rng(SEED + 1), LOGGED_NEW_ROWS).within(part)
     return score(model, LEARNERS[learner_name], population, new, metrics)

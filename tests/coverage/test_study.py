@@ -10,7 +10,7 @@ from benchmarks import coverage_tables as tables
 from benchmarks import coverage_trials as trials
 from benchmarks import coverage_truths as truths
 from benchmarks.coverage_populations import LEARNERS, POPULATIONS, Population, Rows
-from benchmarks.coverage_scenarios import BY_NAME, DESIGNS, INTERVALS, NULLS
+from benchmarks.coverage_scenarios import BY_NAME, DESIGNS, NULLS
 from benchmarks.coverage_tally import Cell, Null, cell_of, cells_of, nulls_of
 
 SEED = 3
@@ -29,6 +29,7 @@ def coverage(name, draws, method="foldwise"):
         ("leave-one-out, normal, 100, pruned-tree", 60),
         ("forward, serial, 120, linear", 60),
         ("decomposition, normal, 100, linear", 50),
+        ("decomposition, normal, 200 + 2000, stiff", 50),
     ],
 )
 def test_default_intervals_cover_without_being_too_wide(name, draws):
@@ -52,7 +53,7 @@ def test_the_truth_for_least_squares_is_the_textbooks():
         return Rows(features, features[:, 0] + rng.standard_normal(rows), features[:, 0])
 
     learner = replace(LEARNERS["linear"], params={"alpha": 0})
-    terms = truths.expected_terms(learner, Population(draw, False), 40, ["mse"])["mse"]
+    terms = truths.expected_terms(learner, Population(draw, 0), 40, ["mse"])["mse"]
     variance = 1 / 40 + 41 * 4 / (40 * 34)
     expected = {"variance": variance, "bias": 0, "noise": 1, "bias_plus_noise": 1}
     assert terms == pytest.approx(expected | {"loss": 1 + variance}, abs=0.02)
@@ -80,7 +81,7 @@ def test_each_kind_of_miss_is_reported():
 
 
 def test_every_design_has_scenarios():
-    assert {scenario.design_name for scenario in INTERVALS} == set(DESIGNS)
+    assert {scenario.design_name for scenario in BY_NAME.values()} == set(DESIGNS)
 
 
 @pytest.mark.long

@@ -42,6 +42,8 @@ class Size:
     """In one training set; the mean, if groups differ in size. None if it is not known."""
     blocks: int = 1
     """How many training sets of a round share no row."""
+    share: float = 1.0
+    """Of the table, in one training set."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,7 +94,11 @@ def _disjoint(
     available = pool.units - (held_out_units(pool.units, 1 / folds) if given is None else 0)
     block_units = _block_units(scheme, request, pool, available)
     sizes = tuple(
-        Size(round(units * len(pool.rows) / pool.units), min(available // units, MOST_BLOCKS))
+        Size(
+            round(units * len(pool.rows) / pool.units),
+            min(available // units, MOST_BLOCKS),
+            units / pool.units,
+        )
         for units in block_units
     )
     # Class shares differ between real training sets, and that is part of the variance.

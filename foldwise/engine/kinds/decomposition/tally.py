@@ -30,6 +30,8 @@ MOVED_BY_TRAINING = {
     "average_variance": "average_variance",
     "diversity": "diversity",
 }
+# The terms that hold the distance from the fits' centre to the target.
+MOVED_BY_CENTRE = ("loss", "bias_plus_noise", "bias", "average_bias")
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,12 +42,15 @@ class Term:
     """(rounds, cells) NaN where the round failed or missed the slice."""
     training_effect: Floats | float = 0.0
     """(test rows,)"""
+    contrasts: Floats | None = None
+    """(rounds, cells) of the loss between a round's fits. Their mean square is a variance."""
 
     def __sub__(self, other: "Term") -> "Term":
         return Term(
             self.by_row - other.by_row,
             _difference(self.by_round, other.by_round),
             self.training_effect - other.training_effect,
+            _difference(self.contrasts, other.contrasts),
         )
 
 
@@ -68,7 +73,8 @@ def reduce(scope: Scope, candidate: Candidate, rounds: Sequence[Round]) -> Parti
         number, size = divmod(each.index, len(scope.retraining.sizes))
         tested = scope.tested(each.splits[0].predict)
         for metric in scope.study.metrics_of(candidate):
-            by_row, by_cell = _tally(scope, tested, tested.losses[metric.name], fits)
+            share = scope.retraining.sizes[size].share
+            by_row, by_cell = _tally(scope, tested, tested.losses[metric.name], fits, share)
             for name, values in by_row.items():
                 if (key := f"{size}/{metric.name}/{name}") not in sums:
                     sums[key] = np.zeros((*np.shape(values)[:-1], len(scope.rows)))
@@ -79,19 +85,33 @@ def reduce(scope: Scope, candidate: Candidate, rounds: Sequence[Round]) -> Parti
 
 
 def _tally(
-    scope: Scope, tested: Tested, loss: Loss, fits: list[Prediction]
+    scope: Scope, tested: Tested, loss: Loss, fits: list[Prediction], share: float
 ) -> tuple[Moments, Terms]:
     """What one round adds to each row's sums, and its own terms in each cell."""
     count = len(fits)
     if count == 1:
         return loss.of_fit(fits[0]) | {"weight": np.array(1.0)}, {}
-    sums = total(map(loss.of_fit, fits))
+    by_fit, by_cell = list(map(loss.of_fit, fits)), {}
+    if scope.retraining.kind != "folds":
+        losses = np.array([tested.means(each["loss"]) for each in by_fit])
+        by_cell["contrast"] = _contrast(losses, share)
+    sums = total(by_fit)
     moments = mean_of(sums, count)
     variance = loss.variance(moments, count)
-    by_cell = cell_terms(tested, loss, moments, variance)
+    by_cell |= cell_terms(tested, loss, moments, variance)
     if scope.retraining.disjoint:
         return moments | {"variance": variance, "weight": np.array(1.0)}, by_cell
     return sums | {"weight": np.array(float(count))}, by_cell
+
+
+def _contrast(losses: Floats, share: float) -> Floats:
+    """(fits, cells) -> (cells,), whose mean square is the variance of a fit's loss times `share`.
+
+    That bounds the variance of the mean loss over all the training sets that take this share of
+    the table (Hoeffding 1948). It keeps its sign, so that two models' contrasts subtract.
+    """
+    signs = np.arange(len(losses)) % 2 - len(losses) // 2 / len(losses)
+    return np.asarray(signs @ losses * np.sqrt(share / (signs @ signs)))
 
 
 def cell_terms(tested: Tested, loss: Loss, moments: Moments, variance: Floats) -> Terms:
@@ -130,6 +150,7 @@ def decompose(
             np.where(np.isfinite(variance), values, np.nan),
             by_round.get(name),
             _training_effect(name, by_row),
+            by_round.get("contrast") if name in MOVED_BY_CENTRE else None,
         )
         for name, values in by_row.items()
     }

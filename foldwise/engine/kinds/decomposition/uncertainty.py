@@ -46,25 +46,34 @@ def measure(scope: Scope, term: Term, cell: Cell) -> Measured:
     if units < 2 or rounds.freedom < 1:
         return found
     trained = np.broadcast_to(term.training_effect, term.by_row.shape)[places]
-    return replace(found, spread=_spread(scope, rounds, values, trained, groups))
-
-
-def _spread(
-    scope: Scope, rounds: Sample, tested: Floats, trained: Floats, groups: Ints | None
-) -> Spread:
-    """`tested` and `trained` are what each row adds to the term in those two roles."""
     if scope.retraining.kind == "folds":
-        # The corrected t allows for the test rows, and misses most of their second role.
-        rows = _of_mean(tested + trained, groups)
-        variance = max(rounds.variance, rows.variance)
-        growth = rows.growth * sqrt(variance / rows.variance) if rows.variance else 0
-        return Spread(variance, min(rounds.freedom, rows.freedom), growth)
-    parts = [_of_mean(tested, groups), Spread(rounds.variance, rounds.freedom, 0)]
-    if scope.retraining.kind != "runs":
-        training = _of_mean(trained, groups)
-        share = len(scope.rows) / (scope.study.data.rows - len(scope.rows))
-        parts.append(replace(training, variance=training.variance * share))
-    return _summed(parts)
+        return replace(found, spread=_over_folds(rounds, values + trained, groups))
+    training = _of_training(scope, rounds, trained, groups)
+    if term.contrasts is not None:
+        # Every round shares out the same table, so what its luck does to the fits' centre cancels
+        # in a round's terms. It shows only between the fits of a round.
+        between = float(np.nanmean(term.contrasts[:, cell.index] ** 2))
+        if between > training.variance:
+            training = Spread(between, rounds.freedom, 0)
+    return replace(found, spread=_summed([_of_mean(values, groups), training]))
+
+
+def _over_folds(rounds: Sample, effects: Floats, groups: Ints | None) -> Spread:
+    """The corrected t allows for the test rows, and misses most of their role in training."""
+    rows = _of_mean(effects, groups)
+    variance = max(rounds.variance, rows.variance)
+    growth = rows.growth * sqrt(variance / rows.variance) if rows.variance else 0
+    return Spread(variance, min(rounds.freedom, rows.freedom), growth)
+
+
+def _of_training(scope: Scope, rounds: Sample, effects: Floats, groups: Ints | None) -> Spread:
+    """On fixed test rows. `effects` are what rows like them add to the term when trained on."""
+    of_rounds = Spread(rounds.variance, rounds.freedom, 0)
+    if scope.retraining.kind == "runs":
+        return of_rounds
+    rows = _of_mean(effects, groups)
+    share = len(scope.rows) / (scope.study.data.rows - len(scope.rows))
+    return _summed([of_rounds, replace(rows, variance=rows.variance * share)])
 
 
 def _of_mean(values: Floats, groups: Ints | None) -> Spread:
@@ -93,6 +102,9 @@ def bounds_of(scope: Scope, metric: Metric, quantity: str, found: Measured, cell
     estimate = intervals.by_student(
         found.value, found.variance, found.freedom, level, method_of(scope)
     )
+    if quantity == "bias" and scope.retraining.kind != "folds":
+        # A few rows hold most of it. With folds, the variance has room enough for that.
+        return with_heavy_tail(intervals.symmetric(estimate), estimate, found.spread)
     if quantity in SIGNED:
         return intervals.symmetric(estimate)
     if metric.name == "error_rate" and quantity in MAIN_TERMS:
