@@ -92,6 +92,18 @@ def test_the_rows_of_a_model_stand_together():
     assert [row[0] for row in table.thinned()] == ["second", "", "first", ""]
 
 
+@pytest.mark.parametrize(("p_adjusted", "warned"), [(0.01, False), (0.2, True)])
+def test_a_verdict_that_may_be_chance_is_said_to_be(p_adjusted, warned):
+    report = report_with(comparisons=[{"verdict": "worse", "p_adjusted": p_adjusted}])
+    assert ("may be chance" in str(report)) == warned
+
+
+def test_the_winners_of_a_selection_are_listed_by_their_wins():
+    wins = [{"model": f"m{count}", "wins": count, "share": count / 4} for count in (1, 0, 3)]
+    [table] = sheets(report_with(details={"wins": wins}))
+    assert table.rows == [["m3", "3", "75%"], ["m1", "1", "25%"]]
+
+
 def test_a_narrow_terminal_breaks_no_name_or_figure():
     figures = {"metric": "balanced_accuracy", "value": 0.5, "low": 0.25, "high": 0.75}
     models = [f"HistGradientBoostingClassifier, attempt {attempt}" for attempt in (1, 2)]

@@ -122,3 +122,12 @@ def test_labels_are_drawn_as_written():
     image = ElementTree.fromstring(svg(Chart("", "", (marks,), "mse", labels=labels)))
     texts = {element.text for element in image.iter("{http://www.w3.org/2000/svg}text")}
     assert {*labels[:4], "bell\\x07"} <= texts
+
+
+def test_one_vast_interval_does_not_set_the_scale():
+    narrow = [Point(row, 0, -0.1, 0.1) for row in range(4)]
+    marks = Series("", BLUE, "marks", (*narrow, Point(4, 0.2, -50, 50)))
+    image = ElementTree.fromstring(svg(Chart("", "", (marks,), "mse", labels=tuple("abcde"))))
+    texts = [element.text for element in image.iter("{http://www.w3.org/2000/svg}text")]
+    ticks = [float(text) for text in texts if not text.isalpha()]
+    assert (min(ticks), max(ticks)) == (-0.1, 0.2)

@@ -92,6 +92,13 @@ def test_asking_more_makes_no_feature_of_a_time_column_that_was_none(http, form_
     assert re.findall(r'name="exclude" value="([^"]*)" checked', text) == ["hours", "passed"]
 
 
+def test_numbered_columns_are_shown_with_a_value(http, form_page):
+    dataset = upload(http, b"25,<b>Male,7\n38,Female,9\n44,Male,2\n", name="bare.csv")
+    text = http.get(f"/datasets/{dataset}/new-job").text
+    assert 'value="column2">column2 (&lt;b&gt;Male)<' in text
+    assert 'value="mark">mark<' in http.get(form_page).text
+
+
 def test_a_wide_table_lists_its_columns_once(http):
     wide = pd.DataFrame({f"gene{index}": [index, 1, 2] for index in range(400)})
     text = http.get(f"/datasets/{upload(http, wide.to_parquet(), name='w.parquet')}/new-job").text
@@ -116,6 +123,12 @@ def test_a_report_outlives_its_dataset(http):
     assert http.post(f"/datasets/{dataset}/delete").status_code == 303
     assert "a deleted dataset" in http.get(f"/jobs/{job}").text
     assert "Did you mean" in http.get(f"/jobs/{job}?metric=rmes").text
+
+
+def test_an_untagged_job_is_not_followed_into_other_tables(http):
+    jobs = [run(http, FITTING, dataset=upload(http))["id"] for _ in range(2)]
+    link = re.search(r'href="([^"]*)">Follow over time', http.get(f"/jobs/{jobs[0]}").text)[1]
+    assert jobs_on(http.get(html.unescape(link))) == jobs[:1]
 
 
 def test_a_failed_job_shows_why(http):

@@ -1,44 +1,38 @@
 """The tables under a report's charts."""
 
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Iterator, Sequence
 
-from foldwise.client.layout import Sheet, number, sheet, sheets
+from foldwise.client.layout import Sheet, figures, number, sheet, split_scores, wins
 from foldwise.contracts.details import Details
 from foldwise.contracts.estimates import Comparison, Estimate
 from foldwise.contracts.reports import Report
 from foldwise_service.dashboard.charts.view import name
 
-PARTS = ("estimates", "comparisons")
-MOST_LINES, MOST_MATRICES, MOST_CLASSES, MOST_SPLITS = 2_000, 6, 30, 100
+MOST_LINES, MOST_MATRICES, MOST_CLASSES = 2_000, 6, 30
 
 
 def tables_of(report: Report, metrics: Sequence[str]) -> list[Sheet]:
-    """The overall tables hold every metric; the others, only these."""
+    """The tables of slices hold only these metrics."""
     details = report.details
+    parts: dict[str, Sequence[Estimate | Comparison]] = {
+        "Estimates": report.estimates,
+        "Comparisons": report.comparisons,
+    }
+    overall = {title: [each for each in items if not each.slice] for title, items in parts.items()}
+    sliced = {
+        f"{title} by slice": [each for each in items if each.slice and each.metric in metrics]
+        for title, items in parts.items()
+    }
     tables = [
-        *_figures(report, lambda item: not item.slice, ""),
-        *_figures(report, lambda item: bool(item.slice) and item.metric in metrics, " by slice"),
+        *(figures(report, title, items, MOST_LINES) for title, items in (overall | sliced).items()),
         _gaps(details, metrics),
-        _wins(details),
-        _splits(details, metrics),
+        wins(report),
+        split_scores(report),
         *_confusion(details),
         _guarantees(details),
         _other_figures(details),
     ]
     return [table for table in tables if table.rows]
-
-
-def _figures(
-    report: Report, wanted: Callable[[Estimate | Comparison], bool], suffix: str
-) -> Iterator[Sheet]:
-    parts = {part: list(filter(wanted, getattr(report, part))) for part in PARTS}
-    first = report.model_copy(update={part: items[:MOST_LINES] for part, items in parts.items()})
-    for table in sheets(first):
-        total = len(parts[table.title.lower()])
-        cut = [f"These are the first {MOST_LINES:,} of {total:,}. The JSON report has all."]
-        notes = [*table.notes, *(cut if total > MOST_LINES else [])]
-        yield replace(table, title=table.title + suffix, notes=notes)
 
 
 def _gaps(details: Details, metrics: Sequence[str]) -> Sheet:
@@ -59,32 +53,6 @@ def _gaps(details: Details, metrics: Sequence[str]) -> Sheet:
     ]
     note = "Each interval allows for having picked the two slices that differ most."
     return sheet("Largest gaps between slices", records, [note])
-
-
-def _wins(details: Details) -> Sheet:
-    records = [
-        {"model": name(each), "wins": f"{each.wins:,}", "share": f"{each.share:.0%}"}
-        for each in sorted(details.wins, key=lambda each: -each.wins)
-        if each.wins
-    ]
-    return sheet("How often each candidate won", records)
-
-
-def _splits(details: Details, metrics: Sequence[str]) -> Sheet:
-    """A column for each model, so only for a few."""
-    columns = {
-        f"{name(scores)}: {scores.metric}": scores.values
-        for scores in details.scores
-        if scores.metric in metrics and scores.quantity in ("test", "nested")
-        if len(scores.values) == len(details.splits) <= MOST_SPLITS
-    }
-    sizes = {scores.train_size for scores in details.scores}
-    records = [
-        {"repeat": str(split.repeat), "fold": str(split.fold), "rows": f"{split.test_rows:,}"}
-        | {title: number(values[position]) for title, values in columns.items()}
-        for position, split in enumerate(details.splits if len(sizes) == 1 else ())
-    ]
-    return sheet("Scores by split", records if 0 < len(columns) <= 12 else [])
 
 
 def _confusion(details: Details) -> Iterator[Sheet]:
@@ -114,14 +82,10 @@ def _guarantees(details: Details) -> Sheet:
 
 
 def _other_figures(details: Details) -> Sheet:
-    figures = {
-        f"{each.metric} of a constant guess": number(each.value) for each in details.baseline
-    }
-    if details.omnibus:
-        figures[f"p-value of {details.omnibus.test}, over all models"] = number(
-            details.omnibus.p_value
-        )
+    values = {f"{each.metric} of a constant guess": number(each.value) for each in details.baseline}
+    if omnibus := details.omnibus:
+        values[f"p-value of {omnibus.test}, over all models"] = number(omnibus.p_value)
     for curve in details.curves:
         if curve.rows_needed:
-            figures[f"Rows for {name(curve)} to reach the goal"] = f"{curve.rows_needed:,}"
-    return sheet("Other figures", [{"figure": k, "value": v} for k, v in figures.items()])
+            values[f"Rows for {name(curve)} to reach the goal"] = f"{curve.rows_needed:,}"
+    return sheet("Other figures", [{"figure": k, "value": v} for k, v in values.items()])

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from foldwise.client.layout import goes_forward
 from foldwise.contracts.assessments import Reliability
 from foldwise.contracts.estimates import Estimate
 from foldwise_service.dashboard.charts.grids import grids, scale_for
@@ -74,9 +75,7 @@ def validation(view: View) -> Iterator[Chart]:
 
 
 def forward_folds(view: View) -> Iterator[Chart]:
-    """Folds have an order only in time."""
-    resampling = getattr(view.report.provenance.request, "resampling", None)
-    if not resampling or resampling.scheme != "forward":
+    if not goes_forward(view.report):
         return
     series = [
         Series(label(leader), shade, "line", _scores(view, "test", leader))

@@ -19,6 +19,8 @@ from foldwise_service.dashboard.charts.shapes import INK, Chart, Point, Series
 WIDTH, HEIGHT, AXIS_ROOM, LETTER = 420, 240, 42, 6.4
 LONGEST_SIDE_LABEL, LONGEST_LABEL = 20, 62
 MOST_MARKERS = 25
+WIDEST_INTERVAL = 5
+"""As a multiple of the chart's median interval."""
 STYLE: dict[Any, Any] = {
     "text.parse_math": False,  # Names are users' text, in which $ is a dollar.
     "text.usetex": False,
@@ -68,6 +70,7 @@ def _draw_rows(chart: Chart) -> Axes:
     pitch = max(11 + 8 * lanes + 17 * above, min(72, (HEIGHT - AXIS_ROOM) / len(labels)))
     axes = _axes(pitch * len(labels) + AXIS_ROOM + 7, 16 if above else 14 + LETTER * longest)
     base = np.zeros(len(labels))
+    _look_past_wide_intervals(axes, chart)
     for lane, series in enumerate(chart.series):
         shift = (8 * (lane % lanes - (lanes - 1) / 2) + 6 * above) / pitch
         _draw_across(axes, series, shift, (15 if above else min(24, pitch / 2)) / pitch, base)
@@ -80,6 +83,19 @@ def _draw_rows(chart: Chart) -> Axes:
     axes.xaxis.set(major_locator=_round_ticks(), major_formatter=_tick)
     axes.grid(axis="x")
     return axes
+
+
+def _look_past_wide_intervals(axes: Axes, chart: Chart) -> None:
+    """A tiny slice's interval runs off the chart, or it would squeeze the others to dots."""
+    _, value, low, high = _columns([point for series in chart.series for point in series.points])
+    widths = high - low
+    if any(series.style == "stack" for series in chart.series) or not (widths > 0).any():
+        return
+    wide = widths > WIDEST_INTERVAL * np.median(widths[widths > 0])
+    if wide.any():
+        shown = np.concatenate([value, low[~wide], high[~wide], [r.value for r in chart.rules]])
+        first, last = np.nanmin(shown), np.nanmax(shown)
+        axes.set_xlim(first - (last - first) / 10, last + (last - first) / 10)
 
 
 def _label_rows(axes: Axes, labels: list[str], rise: float | None) -> None:
@@ -104,6 +120,11 @@ def _draw_across(axes: Axes, series: Series, shift: float, thickness: float, bas
         width = 1.2 if series.colour == INK else 2.2
         axes.hlines(at + shift, low, high, series.colour, linewidth=width, capstyle="round")
         axes.plot(value, at + shift, "o", color=series.colour, ms=4 + 1.6 * width, mec="white")
+        if not axes.get_autoscalex_on():
+            first, last = axes.get_xlim()
+            for edge, cut, arrow in ((first, low < first, "<"), (last, high > last, ">")):
+                ends = np.full(cut.sum(), edge)
+                axes.plot(ends, at[cut] + shift, arrow, color=series.colour, clip_on=False)
 
 
 def _draw_upright(chart: Chart) -> Axes:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from math import inf
 
-from foldwise.client.layout import slice_name
+from foldwise.client.layout import may_be_chance, slice_name
 from foldwise.contracts.estimates import Comparison, Estimate, SliceKey
 from foldwise_service.dashboard.charts.shapes import (
     BLUE,
@@ -144,7 +144,7 @@ def _slice_differences(view: View, group: list[Comparison], cut: str) -> Chart:
     worst = sorted(group, key=lambda each: (each.verdict != "worse", _best_case(view, each)))
     shown = sorted(worst[:MOST_ROWS], key=lambda each: -view.badness(each.difference))
     title = f"{label(group[0])} against {group[0].baseline}, by {_column(group[0].slice)}"
-    if any(each.verdict == "worse" and (each.p_adjusted or 0) > view.alpha for each in shown):
+    if any(each.verdict == "worse" and may_be_chance(view.report, each) for each in shown):
         cut += (
             " Among many comparisons some look worse by chance: see the Holm p-values in the table."
         )

@@ -55,10 +55,6 @@ class View:
     def level(self) -> str:
         return f"{self.report.provenance.request.interval.level * 100:g}%"
 
-    @property
-    def alpha(self) -> float:
-        return 1 - self.report.provenance.request.interval.level
-
     def overall(self, quantity: str) -> list[Estimate]:
         return [each for each in self.estimates if each.quantity == quantity and not each.slice]
 
