@@ -118,6 +118,7 @@ def by_command(url: str, file: Path, dataset: str, job: str) -> dict[str, Step]:
         "upload": command("upload", file),
         "report": command("show", job),
         "export_html": command("show", job, "--html", file.with_suffix(".html")),
+        "export_rows": command("show", job, "--rows", file.with_name("rows.csv")),
         "dataset": command("show", dataset),
         "jobs": command("jobs"),
         "datasets": command("datasets"),

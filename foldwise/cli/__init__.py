@@ -1,5 +1,7 @@
 """The `foldwise` command. Modules import what is slow only when a command runs."""
 
+import sys
+
 import typer
 
 from foldwise.cli import analyses, demo, gate, manage, operate
@@ -14,4 +16,6 @@ for commands in (demo, analyses, gate, manage, operate):
 
 
 def main() -> None:
+    # httpx loads its own command line, with click and pygments, unless that fails to import.
+    sys.modules.setdefault("httpx._main", None)  # type: ignore[arg-type]
     app(prog_name="foldwise")

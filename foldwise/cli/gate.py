@@ -41,7 +41,9 @@ class Decision:
 @command(app, PANEL)
 def gate(
     question: Question,
-    champion: Annotated[str, typer.Option(metavar="MODEL", help="In use. As for `score`.")],
+    champion: Annotated[
+        str, typer.Option(metavar="MODEL", help="In use. A logged column, or see --fit.")
+    ],
     challenger: Annotated[str, typer.Option(metavar="MODEL", help="Its would-be replacement.")],
     features: Features,
     splits: Splits,
@@ -64,6 +66,7 @@ def gate(
     """May a challenger replace the champion? Exits 0 if so, 3 if it is worse, 4 if unproven."""
     from foldwise.cli.output import remark
     from foldwise.cli.running import run_and_show
+    from foldwise.client import ServiceError
 
     if not fit and (resampling(splits) or given(asdict(features))):
         raise typer.BadParameter("Features and splits are for models to fit. Add --fit.")
@@ -78,7 +81,12 @@ def gate(
         "slices": slices,
     }
     request = build_request(question, fields)
-    report = run_and_show(request, reading, service, output)
+    try:
+        report = run_and_show(request, reading, service, output)
+    except ServiceError as error:
+        if not fit and any(each.pointer.endswith("/prediction") for each in error.problem.errors):
+            remark("The models were taken for columns of predictions. To fit them, add --fit.")
+        raise
     metrics = report.provenance.request.metrics or []
     decision = decide(report, metrics if "metrics" in request else metrics[:1], require)
     style = "bold green" if decision.status == PASSED else "bold red"
@@ -90,13 +98,14 @@ def gate(
 def decide(report: "Report", metrics: list[str], require: Requirement) -> Decision:
     """Every metric must pass overall. A slice can only fail the gate, and must do so by Holm's
     adjusted p-value, or a gate with many slices would fail by chance."""
-    alpha = 1 - report.provenance.request.interval.level
+    from foldwise.client.layout import may_be_chance
+
     judged = [each for each in report.comparisons if each.metric in metrics]
     overall = [each for each in judged if each.slice is None]
     worse = [
         each
         for each in judged
-        if each.verdict == "worse" and (each.slice is None or (each.p_adjusted or 0) < alpha)
+        if each.verdict == "worse" and not (each.slice and may_be_chance(report, each))
     ]
     if worse:
         return Decision(WORSE, worse)

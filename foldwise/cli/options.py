@@ -63,6 +63,12 @@ class Output:
     html: Annotated[
         Path | None, service("Also save the report, with charts.", metavar="FILE", dir_okay=False)
     ] = None
+    rows: Annotated[
+        Path | None,
+        service(
+            "Also save each row's results, as CSV or .parquet.", metavar="FILE", dir_okay=False
+        ),
+    ] = None
 
 
 @dataclass(frozen=True)

@@ -15,6 +15,8 @@ from foldwise.client.text import PLAIN_WIDTH, DrawnSheet, draw_findings, literal
 from foldwise.contracts.datasets import Dataset
 from foldwise.contracts.jobs import ListedJob
 
+LONGEST_VALUES = 40
+
 
 def show(drawing: RenderableType) -> None:
     if sys.stdout.isatty():
@@ -46,6 +48,8 @@ def show_report(client: Client, report: Report, output: Output) -> None:
         show(report)
     if output.html:
         output.html.write_text(client.export(report, "html"), encoding="utf-8")
+    if output.rows:
+        client.save_rows(report, output.rows)
 
 
 def show_reading_findings(dataset: Dataset) -> None:
@@ -61,8 +65,9 @@ def show_dataset(dataset: Dataset) -> None:
             "type": column.type,
             "missing": f"{column.missing:,}",
             "distinct": f"{column.distinct:,}",
+            "first values": _first_values(dataset, position),
         }
-        for column in dataset.columns
+        for position, column in enumerate(dataset.columns)
     ]
     decisions = dataset.read_as.model_dump(exclude_defaults=True).items()
     read_as = "Read with " + ", ".join(f"{option}={value!r}" for option, value in decisions)
@@ -70,6 +75,12 @@ def show_dataset(dataset: Dataset) -> None:
     show(DrawnSheet(sheet(title, columns, [read_as])))
     if dataset.findings:
         show(draw_findings(dataset.findings))
+
+
+def _first_values(dataset: Dataset, position: int) -> str:
+    cells = [cell for row in dataset.preview[:3] for cell in row[position : position + 1]]
+    text = ", ".join("(missing)" if cell is None else str(cell) for cell in cells)
+    return text if len(text) <= LONGEST_VALUES else f"{text[: LONGEST_VALUES - 1]}…"
 
 
 def show_list(title: str, records: Sequence[Mapping[str, str]]) -> None:

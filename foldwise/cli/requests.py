@@ -10,10 +10,10 @@ import typer
 from foldwise.cli.options import Question, Reading, Splits
 
 SCHEME_OF_FIELD = {
+    "rounds": "bootstrap",  # First, since a bootstrap may have a `test_fraction` too.
     "test_fraction": "holdout",
     "gap": "forward",
     "column": "predefined",
-    "rounds": "bootstrap",
 }
 SCHEME_OF_KIND = {"decomposition": "disjoint", "bootstrap": "bootstrap"}
 

@@ -30,8 +30,11 @@ def run_and_show(
     """`dataset` and `test_dataset` may name files, which are uploaded first."""
     options = reading_options(reading)
     files = _files(request)
-    if output.html and not os.access(output.html.parent, os.W_OK):
-        raise ClientError(f"--html: {output.html.parent} is not a folder that can be written to.")
+    for option, path in (("--html", output.html), ("--rows", output.rows)):
+        if path and not os.access(path.parent, os.W_OK):
+            raise ClientError(f"{option}: {path.parent} is not a folder that can be written to.")
+        if path and path.exists() and any(map(path.samefile, files.values())):
+            raise ClientError(f"{option} would overwrite the table {str(path)!r}. Name a new file.")
     with connect_or_start(service) as client:
         datasets = {
             field: client.upload(path, reuse=True, **options) for field, path in files.items()

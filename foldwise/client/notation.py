@@ -54,7 +54,10 @@ def _parse(text: str, read: Callable[[ast.expr], Declared], example: str) -> Dec
 
 
 def _logged(node: ast.expr) -> Declared:
-    return {field: _value(value) for field, value in _call(node)[1].items()}
+    model = {field: _value(value) for field, value in _call(node)[1].items()}
+    if isinstance(columns := model.get("probabilities"), list):
+        model["probabilities"] = {str(column): str(column) for column in columns}
+    return model
 
 
 def _pipeline(node: ast.expr) -> Declared:

@@ -6,6 +6,7 @@ import os
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
+from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any, Literal, Self, Unpack
 from urllib.parse import quote
 
@@ -26,7 +27,6 @@ from foldwise.client.options import EstimateFilters, JobFilters, Reading, Sectio
 from foldwise.client.progress import Watcher, watching
 from foldwise.client.report import Report, frame
 from foldwise.client.tables import Table, opened
-from foldwise.contracts.catalog import Catalog
 from foldwise.contracts.datasets import Dataset
 from foldwise.contracts.jobs import (
     UNFINISHED,
@@ -41,6 +41,8 @@ from foldwise.contracts.jobs import (
 
 if TYPE_CHECKING:
     import pandas as pd
+
+    from foldwise.contracts.catalog import Catalog
 
 JobLike = str | ListedJob | Report
 LONGEST_POLL_SECONDS = 30
@@ -183,9 +185,12 @@ class Resources:
         import pyarrow as pa
         import pyarrow.parquet as pq
 
-        path = f"{_job_path(job)}/rows"
-        content = self._connection.call("GET", path, params={"format": "parquet"}).content
-        return pq.read_table(pa.BufferReader(content)).to_pandas()
+        return pq.read_table(pa.BufferReader(self._rows(job, "parquet"))).to_pandas()
+
+    def save_rows(self, job: JobLike, path: str | os.PathLike[str]) -> None:
+        """The same as a file: Parquet if its name ends in `.parquet`, and otherwise CSV."""
+        file = Path(path)
+        file.write_bytes(self._rows(job, "parquet" if file.suffix.lower() == ".parquet" else "csv"))
 
     def estimates(self, **filters: Unpack[EstimateFilters]) -> Iterator[JobEstimate]:
         """Estimates across jobs, in order of `as_of`."""
@@ -195,8 +200,14 @@ class Resources:
         """The same estimates as a frame."""
         return frame(self.estimates(**filters), JobEstimate)
 
-    def catalog(self) -> Catalog:
+    def catalog(self) -> "Catalog":
+        from foldwise.contracts.catalog import Catalog
+
         return self._connection.read(Catalog, "GET", "/v1/catalog")
+
+    def _rows(self, job: JobLike, format: str) -> bytes:
+        path = f"{_job_path(job)}/rows"
+        return self._connection.call("GET", path, params={"format": format}).content
 
     def _poll(self, job: JobLike, seconds: int, patient: bool = False) -> Job:
         headers = {"Prefer": f"wait={seconds}"} if seconds else {}

@@ -8,6 +8,7 @@ import subprocess
 import sys
 import uuid
 
+import pandas as pd
 import pytest
 
 from foldwise.client.notation import fitted_models
@@ -34,6 +35,11 @@ def on_cars(command, *options):
         ("cv", ["--set", "resampling.folds=3"], {"resampling": {"scheme": "kfold", "folds": 3}}),
         ("decompose", ["--set", "resampling.repeats=2"], {"resampling": {"scheme": "disjoint"}}),
         ("decompose", ["--set", 'resampling={"scheme": "bootstrap"}'], {"kind": "decomposition"}),
+        (
+            "decompose",
+            ["--set", "resampling.rounds=9", "--set", "resampling.test_fraction=0.3"],
+            {"resampling": {"scheme": "bootstrap", "test_fraction": 0.3}},
+        ),
         ("bootstrap", ["--rounds", 50, "--level", 0.9], {"resampling": {"rounds": 50}}),
         ("curve", ["--train-size", 50, "--train-size", 99], {"train_sizes": [50, 99]}),
         ("select", ["-m", "Ridge(alpha=9)", "--folds", 3], {"kind": "selection"}),
@@ -56,8 +62,9 @@ def test_a_grid_of_degrees_prints_the_published_errors(foldwise):
     assert " 19.25 " in printed
 
 
-def test_logged_probabilities_are_matched_by_label(foldwise):
-    model = "logged(probabilities={VF: VF, F: F, M: M, L: L})"
+@pytest.mark.parametrize("columns", ["{VF: VF, F: F, M: M, L: L}", "[VF, F, M, L]"])
+def test_logged_probabilities_are_matched_by_label(foldwise, columns):
+    model = f"logged(probabilities={columns})"
     options = ["-t", "obs", "-m", model, "--metric", "roc_auc"]
     assert " 0.8693 " in foldwise("score", real_table("hpc_cv.parquet"), *options).stdout
 
@@ -66,6 +73,30 @@ def test_html_is_saved(foldwise, tmp_path):
     page = tmp_path / "report.html"
     assert foldwise(*on_cars("cv", "-m", "Ridge", "--html", page)).exit_code == 0
     assert "<svg" in page.read_text()
+
+
+@pytest.mark.parametrize(("name", "read"), [("r.csv", pd.read_csv), ("r.parquet", pd.read_parquet)])
+def test_rows_are_saved(foldwise, tmp_path, name, read):
+    foldwise(*on_cars("cv", "-m", "DummyRegressor", "--folds", 392, "--rows", tmp_path / name))
+    mpg = pd.read_csv(real_table("Auto.csv")).mpg
+    predictions = read(tmp_path / name).sort_values("row").prediction
+    assert predictions.tolist() == pytest.approx(((mpg.sum() - mpg) / 391).tolist())
+
+
+@pytest.mark.parametrize("option", ["--html", "--rows"])
+def test_no_result_is_saved_over_the_table(foldwise, tmp_path, option):
+    table = shutil.copy(real_table("Auto.csv"), tmp_path / "cars.csv")
+    assert "overwrite" in foldwise("cv", table, "-t", "mpg", "-m", "Ridge", option, table).stderr
+    assert table.read_bytes() == real_table("Auto.csv").read_bytes()
+
+
+def test_forward_splits_are_printed_one_by_one(foldwise, tmp_path):
+    path = tmp_path / "line.csv"
+    pd.DataFrame({"day": range(60), "x": [0, 1] * 30, "y": range(60)}).to_csv(path, index=False)
+    options = ["-t", "y", "-m", "DummyRegressor", "--time", "day", "--folds", 2, "--metric", "mae"]
+    printed = foldwise("cv", path, *options).stdout
+    # The mean of the days so far misses the next 20 by half of their number, and 10.
+    assert re.search(r" 0 +20 +20 +20.00\n +1 +40 +20 +30.00", printed)
 
 
 @pytest.mark.parametrize(
@@ -100,7 +131,7 @@ def test_names_in_a_file_stay_text(foldwise, tmp_path):
 def test_datasets_and_jobs_are_listed_shown_and_deleted(foldwise):
     dataset = json.loads(foldwise("upload", real_table("Auto.csv"), "--json").stdout)["id"]
     assert dataset in foldwise("datasets").stdout
-    assert "horsepower" in foldwise("show", dataset).stdout
+    assert re.search("horsepower .* 130, 165, 150", foldwise("show", dataset).stdout)
     report = foldwise("cv", dataset, "-t", "mpg", "-m", "Ridge", "--folds", 3).stdout
     [job] = json.loads(foldwise("jobs", "--dataset", dataset, "--json").stdout)
     assert foldwise("show", job["id"]).stdout == report
@@ -128,12 +159,24 @@ def test_a_terminal_gets_a_bar_and_ctrl_c_cancels_the_job(embedded):
     assert [job.status for job in client_of(embedded).jobs(metadata={"t": tag})] == ["canceled"]
 
 
+def modules_loaded(*arguments, **variables):
+    command = [sys.executable, "-X", "importtime", *COMMAND[1:], *arguments]
+    done = subprocess.run(
+        command, capture_output=True, text=True, check=True, env=environment(variables)
+    )
+    return {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+
+
 def test_help_loads_nothing_slow():
-    command = [sys.executable, "-X", "importtime", *COMMAND[1:], "cv", "--help"]
-    done = subprocess.run(command, capture_output=True, text=True, check=True)
-    loaded = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+    loaded = modules_loaded("cv", "--help")
     assert "typer" in loaded
     assert loaded.isdisjoint({"numpy", "httpx", "sqlalchemy", "foldwise.contracts.requests"})
+
+
+def test_an_analysis_on_a_running_service_loads_only_a_client(embedded):
+    loaded = modules_loaded(*on_cars("cv", "-m", "Ridge"), **environment_of(embedded))
+    assert "httpx" in loaded
+    assert loaded.isdisjoint({"numpy", "pyarrow", "sqlalchemy", "click", "pygments"})
 
 
 def test_the_demo_starts_its_own_service_and_prints_three_reports():

@@ -15,6 +15,7 @@ from tests.support.real_data import real_table
         ("new", "nearly_new", ["--margin", "accuracy=0.1"], 0, "Passed: accuracy is non_inferior"),
         ("new", "nearly_new", ["--margin", "accuracy=0.1", "--require", "better"], 4, "Not proven"),
         ("old", "absent", [], 1, "Error"),
+        ("GaussianNB", "SVC", [], 1, "add --fit"),
     ],
 )
 def test_the_status_follows_the_verdict(
