@@ -48,8 +48,7 @@ class _InlineTable:
 @dataclass(frozen=True)
 class _Checked:
     prepared: pipeline.Prepared
-    request: AnyRequest
-    """Resolved, and without its `data`."""
+    """Its request is resolved, and without its `data`."""
     inline: _InlineTable | None
 
 
@@ -61,8 +60,8 @@ async def validate(caller: Caller, body: bytes) -> Validation:
     def check() -> _Checked:
         return _check(caller, _parse(body, caller.gateway.limits))
 
-    checked = await caller.gateway.digest(len(body), check)
-    return Validation(request=checked.request, fits=checked.prepared.fits)
+    prepared = (await caller.gateway.digest(len(body), check)).prepared
+    return Validation(request=prepared.request, fits=prepared.fits)
 
 
 async def submit(caller: Caller, body: bytes, idempotency_key: str | None = None) -> StoredJob:
@@ -123,7 +122,7 @@ def _check(caller: Caller, request: AnyRequest) -> _Checked:
     except MissingBlob:
         _uploaded_tables(caller, request)  # A 404, if a dataset was deleted meanwhile.
         raise
-    return _Checked(prepared, prepared.request, inline)
+    return _Checked(prepared, inline)
 
 
 def _named_datasets(request: AnyRequest) -> dict[str, str]:
@@ -155,15 +154,15 @@ def _read_inline(gateway: Gateway, request: AnyRequest) -> _InlineTable | None:
 
 
 def _enqueue(caller: Caller, checked: _Checked, attempt: Attempt | None, workers: int) -> StoredJob:
-    store, inline = caller.gateway.store, checked.inline
-    spans = pipeline.first_shards(checked.prepared, workers)
+    store, prepared, inline = caller.gateway.store, checked.prepared, checked.inline
+    spans = pipeline.first_shards(prepared, workers)
     staging = store.blobs.stage(inline.parquet) if inline else nullcontext()
     with staging as blob, store.database.write() as connection:
         job_id = new_id("job")
         winner = idempotency.claim(connection, attempt, job_id)
         if winner == job_id:
             jobs.reserve_room(connection, caller.project, caller.gateway.limits.max_queued_jobs)
-            named = _hold_datasets(connection, caller.project, checked.request)
+            named = _hold_datasets(connection, caller.project, prepared.request)
             if inline and blob:
                 datasets.add_dataset(connection, caller.project, inline.dataset, blob, inline=True)
             lifecycle.enqueue(
@@ -171,10 +170,10 @@ def _enqueue(caller: Caller, checked: _Checked, attempt: Attempt | None, workers
                 connection,
                 job_id=job_id,
                 project=caller.project,
-                request=checked.request,
+                request=prepared.request,
                 dataset_id=inline.dataset.id if inline else named["dataset"],
                 test_dataset_id=named.get("test_dataset"),
-                total=checked.prepared.total,
+                total=prepared.total,
                 spans=spans,
             )
         # Read before the commit, so that nothing can fail between accepting a job and saying so.

@@ -135,7 +135,7 @@ class _Form:
         name = parameters.get(b"name", b"").decode(errors="replace")
         self.in_file = name == "file"
         if self.in_file:
-            self._begin_file(parameters.get(b"filename", b"").decode(errors="replace"))
+            self._begin_file(parameters.get(b"filename"))
         elif b"filename" in parameters and name not in ReadOptions.model_fields:
             raise Invalid("/file", f"The file came in the field {name[:80]!r}. {HOW_TO_UPLOAD}")
         elif len(self.fields) >= MOST_PARTS:
@@ -143,9 +143,12 @@ class _Form:
         else:
             self.fields.append((name, bytearray()))
 
-    def _begin_file(self, sent_name: str) -> None:
+    def _begin_file(self, filename: bytes | None) -> None:
+        if filename is None:
+            raise Invalid("/file", f"`file` came as text, with no file name. {HOW_TO_UPLOAD}")
         if self.file_name is not None:
             raise Invalid("/file", "The form has two files. Upload each as its own dataset.")
+        sent_name = filename.decode(errors="replace")
         strict_json.check_text(sent_name, "/file")
         # Windows paths split at either slash. The end is kept, since it names the format.
         self.file_name = PureWindowsPath(sent_name).name[-LONGEST_NAME:] or "table"

@@ -180,3 +180,8 @@ def test_deleting_removes_rows_and_files(tmp_path, database):
         assert list(files.iterdir()) == []
         with gateway.store.database.read() as connection:
             assert connection.scalar(select(func.count()).select_from(blobs)) == 0
+
+
+def test_a_files_name_without_curls_at_sign_is_not_read_as_the_table(checker):
+    reply = checker.post("/v1/datasets", files={"file": (None, "table.csv")})
+    assert "file=@table.csv" in faults(reply)["/file"]
