@@ -41,6 +41,7 @@ def serve(host: str, port: int, nursery: Nursery, workers: int | None) -> None:
     with Supervisor(store, nursery, workers or usable_cores()) as supervisor:
         _run_gateway(store.settings, listener, supervisor.wait_until_warm, supervisor.drain)
         _drain(supervisor)
+    store.database.checkpoint()
     if supervisor.failed:
         raise FoldwiseError(_WORKERS_FAILED)
 

@@ -65,6 +65,12 @@ class Database:
         for follow_up in follow_ups:
             follow_up()
 
+    def checkpoint(self) -> None:
+        """Move SQLite's log into its file, so that a copy of the file alone lacks nothing."""
+        if self.file:
+            with self.read() as connection:
+                connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")
+
     def _opening(self, durable: bool) -> list[str]:
         if self.file:
             return [f"PRAGMA synchronous = {'FULL' if durable else 'NORMAL'}", "BEGIN IMMEDIATE"]

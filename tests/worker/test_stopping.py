@@ -25,6 +25,7 @@ def test_sigterm_commits_what_ends_in_time_and_a_restart_takes_up_the_rest(tmp_p
 
         assert service.worker.stop() == 0
 
+        assert brief.encode() in service.store.database.file.read_bytes()
         eventually(lambda: not any(map(is_alive, processes)), seconds=5)
         assert len(service.events("shard_done", job_id=brief)) == 1
         service.settings["max_shard_seconds"] = 2
