@@ -1,11 +1,12 @@
-# echo "POSTGRES_PASSWORD=$(openssl rand -hex 24)" > .env
-# docker compose up --detach --build
-# docker compose exec gateway foldwise keys create --project NAME
+# docs/operations.md has the commands that start this.
 
 name: foldwise
 
 x-foldwise: &foldwise
-  build: .
+  build:
+    context: .
+    args:
+      EXTRAS: ${EXTRAS:-s3}
   init: true
   restart: unless-stopped
   # Longer than FOLDWISE_DRAIN_SECONDS.
