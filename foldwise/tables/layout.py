@@ -44,12 +44,13 @@ def find_layout(
         top = _below_wide_notes(rows, lines, body, prose) or _top(rows, body, options.header)
         top = _above_earlier_data(rows, top, body)
     header = options.header if options.header is not None else body.is_header(rows[top])
-    unexplained = [row for row in rows[:top] if not re.match(r"#|%|sep=", _first(row))]
-    if top and not header and options.header is None and rows[top - 1][0] == "#":
+    if unit == "line" and options.header is not False:
         # NumPy writes its header as a comment.
-        names = rows[top - 1][1:]
-        if len(names) == len(set(names)) == _filled(names) == body.width and body.is_header(names):
-            return Layout(lines[top - 1], names, body.width, [])
+        above = top > 0 and not body.is_header(rows[top])
+        if (above or header) and (names := _names_in_comment(rows[top - above], body)):
+            top, header = top - above, True
+            rows[top] = names
+    unexplained = [row for row in rows[:top] if not re.match(r"#|%|sep=", _first(row))]
     doubtful = unexplained and not header and not _is_set_off(top, lines)
     if options.header is None and (header is None or doubtful):
         raise Invalid(
@@ -72,6 +73,21 @@ def find_layout(
         )
         findings.append(info("no_header", message))
     return Layout(lines[top], rows[top] if header else None, len(rows[top]), findings)
+
+
+def _names_in_comment(row: Cells, body: Body) -> Cells | None:
+    """Not for names that begin with a number sign: `# of rooms`, or `#rooms,#baths`."""
+    mark = re.match("#+ *", row[0])
+    if not mark or row[0].startswith("of ", mark.end()) or any("#" in c[:1] for c in row[1:]):
+        return None
+    cells = [row[0][mark.end() :].strip('"'), *row[1:]]
+    # The names may have commas between them although the rows have spaces.
+    pieces = [piece.strip() for cell in cells for piece in re.split("[,;]", cell) if piece.strip()]
+    for names in (pieces, cells if cells[0] else cells[1:]):
+        named = [name for name in names if name]
+        if len(names) == body.width and len(set(named)) == len(named) and body.is_header(names):
+            return names if 2 * len(named) > len(names) else None
+    return None
 
 
 def _below_wide_notes(

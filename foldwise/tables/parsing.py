@@ -23,8 +23,8 @@ from foldwise.tables.dialects import Dialect, Record
 from foldwise.tables.source import Batch, Row, batch_bytes, batched, shown
 from foldwise.tables.text import lines_of
 
-RULE = re.compile(r"[+|: ]*[-=]{3}[-=+|:\s]*")
-"""A line drawn across the table."""
+RULE = re.compile(r"[+|: ]*[-=]{3}[-=+|:\s]*|```\w*\s*")
+"""A line drawn across the table, or the fence of a Markdown block."""
 
 
 def check_quotes(record: Record, dialect: Dialect) -> None:

@@ -20,6 +20,7 @@ from foldwise.tables.evidence import Evidence
 from foldwise.tables.numbers import shortest
 from foldwise.tables.readings import REAL, TEXT, WHOLE, Reading
 from foldwise.tables.source import Batch, Source, shown
+from foldwise.tables.strays import check_other_headers
 from foldwise.tables.totals import Totals
 
 TYPES: dict[pa.DataType, ColumnType] = {
@@ -48,32 +49,34 @@ class Tally:
         self.readings = [readings[at] for at in kept]
         self.schema = pa.schema([(evidence[at].name, readings[at].type) for at in kept])
         self.rows = 0
-        self.first: pa.Table | None = None
-        self.last_row: pa.Table | None = None
+        self.first: pa.RecordBatch | None = None
+        self.last_row: pa.RecordBatch | None = None
         self.totals = Totals()
-        self.written: dict[int, set[str]] = {
+        self.findings: list[Finding] = []
+        self.levels: dict[int, set[str]] = {
             at: set()
-            for at in kept
-            if readings[at].type in (WHOLE, REAL)
-            and evidence[at].cells.type == TEXT
-            and readings[at].mark != ","
+            for at, reading in enumerate(self.readings)
+            if self.evidence[at].cells.type == TEXT
+            and reading.type != TIMESTAMP
+            and reading.mark != ","
         }
-        """The spellings in each column of numbers, for as long as they are few."""
+        """Each column's texts, or its numbers as written, for as long as they are few."""
 
-    def add(self, batch: Batch, table: pa.Table) -> None:
+    def add(self, batch: Batch, table: pa.RecordBatch) -> None:
         self.rows += len(table)
         if self.first is None:
             self.first = table
         self.last_row = table.slice(len(table) - 1)
         if self.source.typed_by_hand:
-            self.totals.note_rows(table.to_batches()[0].columns, batch.lines)
-        for at, seen in list(self.written.items()):
-            cells = batch.columns[at]
-            if len(cells[: 2 * FEW_VALUES].unique()) <= FEW_VALUES:
+            self.totals.note_rows(table.columns, batch.lines)
+            self.findings += check_other_headers(table.columns, batch.lines, self.evidence)
+        for at, seen in list(self.levels.items()):
+            cells = table[at] if self.readings[at].type == TEXT else batch.columns[self.kept[at]]
+            if len(cells[: 2 * FEW_VALUES].unique()) <= FEW_VALUES + 1:
                 seen.update(cells.unique()[: FEW_VALUES + 2].drop_null().to_pylist())
                 if len(seen) <= FEW_VALUES:
                     continue
-            del self.written[at]
+            del self.levels[at]
 
     def profile(self, stored: Path, options: ReadOptions) -> Profile:
         watch_totals = self.source.typed_by_hand and not options.keep_totals
@@ -94,7 +97,7 @@ class Tally:
     def _stored_columns(self, stored: Path) -> Iterator[Iterable[pa.Array]]:
         assert self.first is not None
         if len(self.first) == self.rows:
-            yield from (column.chunks for column in self.first.columns)
+            yield from ([column] for column in self.first.columns)
             return
         with pq.ParquetFile(stored) as file:
             for at in range(len(self.kept)):
@@ -118,7 +121,7 @@ class Tally:
             type=TYPES[reading.type],
             missing=missing,
             distinct=_count_distinct(np.concatenate(keys)),
-            spellings=_spellings(self.written.get(self.kept[at], ())),
+            spellings={} if reading.type == TEXT else _spellings(self.levels.get(at, ())),
             unordered=reading.unordered,
         )
 
@@ -149,20 +152,21 @@ class Tally:
             )
 
     def _findings(self, columns: list[Column], options: ReadOptions) -> Iterator[Finding]:
+        yield from self.findings
         if self.source.typed_by_hand:
             yield from self._shape_findings(options)
-        for at, column, reading in zip(self.kept, columns, self.readings, strict=True):
+        for at, (column, reading) in enumerate(zip(columns, self.readings, strict=True)):
             if reading.finding:
                 yield reading.finding
-            if reading.type == TEXT and column.distinct <= FEW_VALUES and self.first:
-                yield from _similar_levels(column.name, self.first[column.name])
+            if reading.type == TEXT:
+                yield from _similar_levels(column.name, self.levels.get(at, ()))
             if reading.empty:
                 yield info("empty_column", f"Column {shown(column.name)} has no values.")
-            if self.source.read_as.header and not self.source.header[at]:
+            if self.source.read_as.header and not self.source.header[self.kept[at]]:
                 yield warning(
                     "unnamed_column",
-                    f"Column {at + 1} has values but no name, and is called {column.name}. "
-                    "If it holds row numbers or notes, list it in a job's `exclude`.",
+                    f"A column has values but no name, and is called {column.name} after its "
+                    "place. If it holds row numbers or notes, list it in a job's `exclude`.",
                 )
 
 
@@ -189,10 +193,10 @@ def _spellings(written: Iterable[str]) -> dict[str, float]:
     return {cell: value for value, cell in longer.items() if abs(value) < 2**53}
 
 
-def _similar_levels(name: str, values: pa.ChunkedArray) -> Iterator[Finding]:
+def _similar_levels(name: str, levels: Iterable[str]) -> Iterator[Finding]:
     """They stay apart, since `aa` and `Aa` can be two genotypes."""
     seen: dict[str, str] = {}
-    for level in values.unique().drop_null().to_pylist():
+    for level in sorted(levels):
         folded = " ".join(unicodedata.normalize("NFKC", level).casefold().rstrip(".\0").split())
         if (other := seen.setdefault(folded, level)) != level:
             yield warning(
@@ -212,16 +216,18 @@ def _capped(findings: Iterable[Finding]) -> Iterator[Finding]:
             yield finding
     for code, count in counts.items():
         if count > FINDINGS_OF_A_KIND:
-            yield info(code, f"{count - FINDINGS_OF_A_KIND:,} more columns have this finding.")
+            yield info(
+                code, f"{count - FINDINGS_OF_A_KIND:,} more findings of this kind are left out."
+            )
 
 
-def _preview(table: pa.Table) -> list[list[Scalar | None]]:
+def _preview(table: pa.RecordBatch) -> list[list[Scalar | None]]:
     rows = min(PREVIEW_ROWS, max(2, PREVIEW_CELLS // table.num_columns))
     columns = [_previewed(column) for column in table.slice(0, rows).columns]
     return [list(row) for row in zip(*columns, strict=True)]
 
 
-def _previewed(values: pa.ChunkedArray) -> list[Scalar | None]:
+def _previewed(values: pa.Array) -> list[Scalar | None]:
     if values.type == TIMESTAMP:
         moments = values.cast(TEXT).to_pylist()
         return [each and each.removesuffix(".000000").removesuffix(" 00:00:00") for each in moments]

@@ -23,7 +23,7 @@ from foldwise.tables.inference import infer
 from foldwise.tables.profiling import Tally
 from foldwise.tables.readings import TEXT, WHOLE, Reading, convert
 from foldwise.tables.source import Batch, Source, check_shape, column_names, shown
-from foldwise.tables.totals import refuse_repeated_header, without_empty_rows
+from foldwise.tables.strays import refuse_repeated_header, without_empty_rows
 
 MOST_PASSES = 6
 
@@ -146,8 +146,8 @@ def _write(
                 for later in batches:
                     columns.convert(later)
                 return None
-            table = pa.Table.from_arrays([values[at] for at in kept], schema=tally.schema)
-            writer.write_table(table, row_group_size=len(table))
+            table = pa.record_batch([values[at] for at in kept], schema=tally.schema)
+            writer.write_batch(table, row_group_size=len(table))
             tally.add(batch, table)
     return tally
 

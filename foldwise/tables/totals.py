@@ -1,4 +1,4 @@
-"""Rows that are not data: empty ones, the header again, and totals."""
+"""Rows that sum up other rows."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -9,44 +9,12 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from foldwise.contracts.problems import Invalid
-from foldwise.tables.source import Batch, Source
 
 TOTAL_LABEL = (
     r"(?i:(?:grand |sub-? ?)?totals?(?:[ :(].*)?|sum|average|mean|all|overall"
     r"|summe|gesamt|totale?|totaal|合计|合計|итого):?"
 )
 MOST_SUSPECTS = 100
-
-
-def without_empty_rows(batch: Batch) -> Batch:
-    wanted = np.ones(len(batch.lines), dtype=bool)
-    wanted[_rows_equal_to([""] * len(batch.columns), batch)] = False
-    return batch.keep(wanted)
-
-
-def refuse_repeated_header(batch: Batch, source: Source) -> None:
-    if not source.read_as.header or len(source.header) < 2:
-        return
-    if lines := batch.lines[_rows_equal_to(source.header, batch)].tolist():
-        raise Invalid(
-            "/file",
-            f"{source.unit.capitalize()} {lines[0]} repeats the header, as when files are joined. "
-            f"Remove it, or set `drop_lines` to {lines[:20]}.",
-        )
-
-
-def _rows_equal_to(cells: Sequence[str], batch: Batch) -> NDArray[np.intp]:
-    """Each column narrows the search, so the first is usually the only one looked at."""
-    rows = np.arange(len(batch.lines))
-    for cell, column in zip(cells, batch.columns, strict=True):
-        left = column if len(rows) == len(column) else column.take(rows)
-        equal = pc.equal(
-            pc.ascii_lower(pc.utf8_trim(left, " \t\ufeff")), pc.ascii_lower(cell)
-        ).fill_null(not cell)
-        rows = rows[np.asarray(equal)]
-        if not len(rows):
-            break
-    return rows
 
 
 @dataclass

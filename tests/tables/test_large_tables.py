@@ -56,6 +56,10 @@ def test_counts_and_totals_span_the_batches(small_batches):
     assert "Line 402 is a totals row" in refusal(content + "Total,,79800\n").detail
 
 
+def test_a_late_level_is_compared_with_the_early_ones(small_batches):
+    assert one_column(["male"] * 300 + ["Male"]).codes == ["similar_levels"]
+
+
 def test_a_table_of_thousands_of_columns():
     matrix = np.random.default_rng(0).normal(size=(12, 3000))
     np.savetxt(content := io.BytesIO(), matrix, delimiter=",")

@@ -161,6 +161,66 @@ def test_a_log_that_gains_a_column_never_loses_its_first_part(early, cells, wide
     assert f"Line {early + 2} has" in refusal(content).detail
 
 
+def words(*columns):
+    return ["".join(f"{column(at)}," for column in columns)[:-1] for at in range(40)]
+
+
+def level(at):
+    return ["red", "green", "blue"][at % 3]
+
+
+def answer(at):
+    return ["yes", "no"][at % 2]
+
+
+def person(at):
+    return "ABCDEFGH"[at % 8] + "aeiou"[at % 5]
+
+
+@pytest.mark.parametrize(
+    ("header", "other", "rows", "places"),
+    [
+        ("colour,sold", "tint,gone", words(level, answer), [20]),
+        ("colour,sold", "tint,gone", words(level, answer), [10, 30]),
+        ("colour,sold", "sold,colour", words(level, answer)[:3], [3]),
+        ("id,label", "key,class", words("u{}".format, answer), [41]),
+        ("text,label", "review,class", words(lambda at: f"I like {person(at)}", answer), [9]),
+        ("name,colour", "name,tint", words(person, level), [20]),
+        ("name,colour", "Who are you?,What do you like?", words(person, level), [2]),
+        ("day,sold", "date,gone", words(lambda at: f"{1980 + at}-01-31", answer), [20]),
+        (",colour,sold", ",tint,gone", words(str, level, answer), [20]),
+    ],
+)
+def test_a_second_header_among_words_is_named(header, other, rows, places):
+    lines = [header, *rows]
+    clean = read("\n".join(lines))
+    assert "possible_header" not in clean.codes
+    for place in places:
+        lines.insert(place - 1, other)
+    content = "\n".join(lines)
+    assert (
+        f"second header: its values are unlike the rest. If so, set `drop_lines` to {places}"
+        in refusal(content).detail
+    )
+    assert read(content, drop_lines=places).values == clean.values
+
+
+def test_a_rare_row_of_words_is_data():
+    def table(rows, rare):
+        return "\n".join(["a,b", *rows, rare])
+
+    assert read(table(words("u{}".format, answer), "u99,maybe")).codes == []
+    assert read(table(words(level, level), "pink,pink")).codes == []
+    assert read(table(words(level, answer), "pink,no")).codes == []
+    assert read(table(words(person, level), "Zed,pink")).codes == ["possible_header"]
+    assert read(table(words(level, answer), "pink,no\nred,maybe\ntint,gone")).codes == [
+        "possible_header"
+    ]
+    doubtful = table(words(level, answer), "pink,maybe")
+    assert '`types` to {"a": "text"}' in refusal(doubtful).detail
+    assert read(doubtful, types={"a": "text"}).values["b"][-1] == "maybe"
+
+
 def test_a_level_called_total_is_data():
     rows = "".join(f"{['total', 'partial'][at % 3 % 2]},{at % 7 + 1}\n" for at in range(60))
     assert read("surgery,days\n" + rows).profile.rows == 60

@@ -5,6 +5,7 @@ import gzip
 import io
 import json
 
+import numpy as np
 import pandas as pd
 import pytest
 from hypothesis import given, settings
@@ -141,6 +142,10 @@ FORMS = {
     "aligned by tabs": with_tab_stops,
     "aligned between rules": lambda t: ruled(aligned(t, "NA"), "-" * 20),
     "header in a comment": lambda t: "# " + text(t, " ", gap="NA"),
+    "comma header in a comment": lambda t: "# " + text(t),
+    "quoted header in a comment": lambda t: "# a note\n#" + text(t, quoting=csv.QUOTE_ALL),
+    "tabbed header in a comment": lambda t: "#\t" + text(t, "\t"),
+    "markdown fence": lambda t: f"```csv\n{text(t)}```\n",
     "aligned with blanks": lambda t: aligned(t, ""),
     "aligned under a title": lambda t: "All the homes that were sold so far\n\n" + aligned(t, ""),
     "json": lambda t: json.dumps(records(t), indent=2),
@@ -235,6 +240,21 @@ def test_a_title_above_a_file_without_a_header_is_passed_over():
     assert result.codes == ["lines_skipped", "no_header"]
 
 
+@pytest.mark.parametrize("options", [{}, {"header": True}, {"skip_rows": 0}])
+@pytest.mark.parametrize("names", [["a"], ["a", "b"], ["a", "b", "c"]])
+@pytest.mark.parametrize(
+    ("between_names", "between_cells"), [(",", ","), (" ", " "), (",", " "), (", ", " ")]
+)
+def test_what_numpy_saves_reads_back(names, between_names, between_cells, options):
+    matrix = np.random.default_rng(0).normal(size=(8, len(names)))
+    np.savetxt(
+        saved := io.BytesIO(), matrix, "%.18e", between_cells, header=between_names.join(names)
+    )
+    assert read(saved.getvalue(), **options).values == dict(
+        zip(names, matrix.T.tolist(), strict=True)
+    )
+
+
 def test_a_hundred_lines_of_notes_are_passed_over():
     table = {name: values * 40 for name, values in CLEAN.items()}
     assert read("A note on the homes\n" * 100 + text(table)).values == table
@@ -270,6 +290,11 @@ def test_a_hundred_lines_of_notes_are_passed_over():
         ("a,b\n1,2\n", ["a", "b"], 1),
         ('"a\n(kg)",b\n1,2\n3,4\n', ["a\n(kg)", "b"], 2),
         ("#,a,A\n1,2,3\n2,3,4\n", ["#", "a", "A"], 2),
+        ("# of rooms,price\n1,2\n2,3\n", ["# of rooms", "price"], 2),
+        ("#rooms,#baths\n1,2\n2,3\n", ["#rooms", "#baths"], 2),
+        ("# rooms,rooms\n1,2\n2,3\n", ["# rooms", "rooms"], 2),
+        ("# cap,odor\nx,n\nb,n\nx,a\nx,n\n", ["cap", "odor"], 4),
+        ("# by us\na b\n1 2\n3 4\n", ["a", "b"], 2),
         ("id,tags\n1,a|b\n2,c|d\n3,e|f\n", ["id", "tags"], 3),
         ("id\tlist\n1\t1,2,3\n2\t4,5,6\n", ["id", "list"], 2),
         ("a;b\nx;1,5\ny;2,5\n", ["a", "b"], 2),
