@@ -89,7 +89,7 @@ def _format_of(path: Path, name: str, options: ReadOptions) -> str:
 
 def _text_format(start: str, name: str) -> str:
     """The content decides; the name only picks whose message a damaged file gets."""
-    if re.match(r'\s*(\{\s*["}]|\[\s*[\[\]{])', start):
+    if re.match(r"""\s*(\{\s*["'}]|\[\s*[\[\]{])""", start):
         return "json"
     if re.search(r"^[ \t]*@relation\s", start, re.IGNORECASE | re.MULTILINE):
         return "arff"

@@ -12,6 +12,8 @@ USUAL_GAPS = (
     *("null", "NULL", "Null", "\\N", "?"),
 )
 """Not `None` or `-`, which are as often an answer or a zero."""
+PADDING = "\0" + "".join(char for char in map(chr, range(0x3001)) if char.isspace())
+"""Fixed-width exports fill cells with NULs."""
 
 
 @dataclass(frozen=True)
@@ -28,7 +30,7 @@ class Gaps:
 
     def clean(self, cells: pa.Array) -> pa.Array:
         """Text without the spaces around it, and with nulls for gaps."""
-        text = pc.utf8_trim_whitespace(cells.cast(pa.string()))
+        text = pc.utf8_trim(cells.cast(pa.string()), PADDING)
         if pc.starts_with(text, '="').true_count:
             # Exports write ="007" so that Excel keeps the zeros.
             text = pc.replace_substring_regex(text, '^="([^"]*)"$', r"\1")

@@ -25,11 +25,12 @@ _ONE_NUMBER = re.compile(rf"\s*{EITHER}\s*")
 
 MINUSES = "\u2212\u2010\u2011\u2012\u2013\uff0d"
 # Not NFKC, which would make 102 of 10².
-_TO_ASCII = {
+_TO_ASCII: dict[int, str] = {
     **{at: str(unicodedata.decimal(chr(at))) for at in range(128, 2**16) if chr(at).isdecimal()},
     **{at: chr(at - 0xFEE0) for at in range(0xFF01, 0xFF5F)},  # full width
     **dict.fromkeys(map(ord, MINUSES), "-"),
-    **str.maketrans("\u066b\u066c", ".'"),  # Arabic marks for decimals and thousands
+    0x66B: ".",  # Arabic, as is the next
+    0x66C: "'",
 }
 _OTHER_SCRIPT = f"[{''.join(map(chr, _TO_ASCII))}]"
 _OTHER_EXPONENT = (

@@ -197,7 +197,7 @@ def _similar_levels(name: str, levels: Iterable[str]) -> Iterator[Finding]:
     """They stay apart, since `aa` and `Aa` can be two genotypes."""
     seen: dict[str, str] = {}
     for level in sorted(levels):
-        folded = " ".join(unicodedata.normalize("NFKC", level).casefold().rstrip(".\0").split())
+        folded = " ".join(unicodedata.normalize("NFKC", level).casefold().rstrip(".").split())
         if (other := seen.setdefault(folded, level)) != level:
             yield warning(
                 "similar_levels",

@@ -9,6 +9,7 @@ from typing import Any, TextIO
 from foldwise.contracts.datasets import ReadAs, ReadOptions
 from foldwise.contracts.limits import Limits
 from foldwise.contracts.problems import Invalid
+from foldwise.tables.inline import spelt
 from foldwise.tables.source import Batch, Row, Source, batched, check_shape, shown
 from foldwise.tables.text import LONGEST_ROW, encoding_of, open_text
 
@@ -67,7 +68,7 @@ def _flat(number: int, value: object) -> dict[str, str | None]:
         raise Invalid("/file", f"Record {number} has the key {shown(key)} twice. Rename one.")
     for key, cell in value:
         if isinstance(cell, bool):
-            record[key] = "true" if cell else "false"
+            record[key] = spelt(cell)
         elif isinstance(cell, tuple | list):
             raise Invalid(
                 "/file", f"In record {number}, {shown(key)} holds a nested list or object. {SHAPE}"

@@ -85,6 +85,7 @@ def test_a_bad_line_is_named_and_can_be_dropped(line, at, cause):
         ('{"a": 1, "a": 2}', "'a' twice"),
         ('{"a": "\\ud800"}', "surrogate"),
         ('{"\\ud800": 1}', "surrogate"),
+        ("{'a': 1, 'b': 2}\n{'a': 3, 'b': 4}\n", "Line 1 is not valid JSON"),
         ("[[1, 2], [3, 4]]", "Record 1 is not a JSON object"),
         ("[" * 100_000, "nested too deeply"),
         ("[]", "no rows"),

@@ -128,6 +128,7 @@ FORMS = {
     "uneven empty last columns": unevenly_padded,
     "comments": lambda t: "# source: us, them\n# rows: 6\n" + text(t),
     "sep line": lambda t: "sep=;\n" + text(t, ";"),
+    "cells filled with nuls": lambda t: text(t).replace("yes", "yes\0"),
     "separate accents": lambda t: text(t).replace("ü", "u\u0308"),
     **{
         f"missing as {gap}": lambda t, gap=gap: text(t, gap=gap)
