@@ -93,10 +93,11 @@ def overlap(data: Data) -> list[Finding]:
         seen = _copies(data, seen, data.appended, data.trainable * data.appended)
     if not len(seen):
         return []
+    row, original = data.positions[[seen[0], twins(data)[seen[0]]]]
     message = (
-        f"{len(seen):,} of the {data.appended:,} rows of `test_dataset` are also in the dataset, "
-        f"such as its row {data.positions[seen[0]]:,}, counting from 0. The models were trained on "
-        "them, so the test score is too good. Remove them from one of the two."
+        f"{len(seen):,} of the {data.appended:,} rows of `test_dataset` are also in the dataset: "
+        f"test row {row:,} equals the dataset's row {original:,}, counting from 0. The models were "
+        "trained on them, so the test score is too good. Remove them from one of the two tables."
     )
     return [warning("test_overlap", message)]
 

@@ -15,7 +15,7 @@ def few_events(data: Data) -> list[Finding]:
     if not data.appended:
         return _scarce(data, slice(None), "")
     training = _scarce(data, slice(data.trainable), " in the dataset")
-    return training or _scarce(data, slice(data.trainable, None), " in the test dataset")
+    return training or _scarce(data, slice(data.trainable, None), " in `test_dataset`")
 
 
 def _scarce(data: Data, rows: slice, where: str) -> list[Finding]:
@@ -27,8 +27,9 @@ def _scarce(data: Data, rows: slice, where: str) -> list[Finding]:
     shown = ", ".join(f"{classes[at]!r} has {counts[at]}" for at in scarce[:MOST_LISTED])
     if len(scarce) > MOST_LISTED:
         shown += f", and {len(scarce) - MOST_LISTED:,} more have under {FEWEST_ROWS}"
+    subject = "A class has" if len(scarce) == 1 else "Some classes have"
     message = (
-        f"Some classes have fewer than {FEWEST_ROWS} rows{where}: {shown}. Scores that depend on "
-        "them rest on those few rows, and their intervals are rough. Collect more if you can."
+        f"{subject} fewer than {FEWEST_ROWS} rows{where}: {shown}. A score that depends on such a "
+        "class rests on those few rows, and its interval is rough. Collect more if you can."
     )
     return [warning("few_events", message)]

@@ -1,5 +1,8 @@
 """64-bit hashes of many rows at once. They are the same in every process."""
 
+import zlib
+from itertools import chain
+
 import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
@@ -7,7 +10,6 @@ from numpy.typing import NDArray
 from foldwise.engine.arrays import Floats
 
 Hashes = NDArray[np.uint64]
-LOW_BYTES = np.array([256**count - 1 for count in range(9)], dtype=np.uint64)
 
 
 def mixed(bits: Hashes) -> Hashes:
@@ -34,13 +36,7 @@ def of_rows(values: Floats) -> Hashes:
 
 
 def of_text(values: pa.ChunkedArray) -> Hashes:
-    """From the length and the first and last eight bytes, which is enough to tell ids apart."""
-    text = values.cast(pa.large_string()).fill_null("").combine_chunks()
-    _, offset_buffer, content = text.buffers()
-    offsets = np.frombuffer(offset_buffer, np.int64)[text.offset : text.offset + len(text) + 1]
-    padded = np.concatenate([np.frombuffer(content or b"", np.uint8), np.zeros(8, np.uint8)])
-    words: Hashes = np.ndarray(len(padded) - 7, "<u8", padded, strides=(1,))
-    starts, lengths = offsets[:-1], np.diff(offsets)
-    wanted = LOW_BYTES[np.minimum(lengths, 8)]
-    first, last = words[starts] & wanted, words[starts + np.maximum(lengths - 8, 0)] & wanted
-    return mixed(mixed(first + lengths.astype(np.uint64)) ^ last)
+    """By CRC-32, which is enough to tell one set of ids from another."""
+    cells = values.cast(pa.large_string()).fill_null("").cast(pa.large_binary())
+    pieces = (cells[start : start + 2**16].to_pylist() for start in range(0, len(cells), 2**16))
+    return mixed(np.fromiter(map(zlib.crc32, chain.from_iterable(pieces)), np.uint64, len(cells)))

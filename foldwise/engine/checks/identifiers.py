@@ -31,9 +31,9 @@ def id_like_features(study: Study[Any]) -> list[Finding]:
         return []
     verb = "looks like an identifier" if len(names) == 1 else "look like identifiers"
     message = (
-        f"{listed(names)} {verb}: most rows have a value of their own. A model can memorise it, "
-        "or learn the order of the file from it, and neither helps on new rows. "
-        "List it in `exclude`."
+        f"{listed(names)} {verb}: most rows have a value of their own. A model can memorise such "
+        "values, or learn the order of the file from them, and neither helps on new rows. List "
+        f"{'it' if len(names) == 1 else 'them'} in `exclude`."
     )
     return [warning("id_like_feature", message)]
 

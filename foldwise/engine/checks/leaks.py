@@ -1,8 +1,9 @@
 """Features that give the target away, alone or in a linear mix."""
 
 import numpy as np
+from scipy.stats import rankdata
 
-from foldwise.contracts.findings import Finding, warning
+from foldwise.contracts.findings import Finding, info, warning
 from foldwise.engine.arrays import Floats, Ints, Mask
 from foldwise.engine.checks import samples
 from foldwise.engine.data import Data
@@ -27,16 +28,28 @@ def target_leak(data: Data, name: str) -> list[Finding]:
         return []
     numeric = np.array([feature.levels is None for feature in data.features])
     classes = bool(data.target.classes)
-    if (alone := np.flatnonzero(_telling(values, target, numeric, classes))).size:
-        names = listed([data.features[at].name for at in alone])
-        subject = f"{names} {'alone' if alone.size == 1 else 'each'}"
-    elif (mixed := _mix(values, target, numeric, classes)).size:
-        subject = f"A linear mix of {listed([data.features[at].name for at in mixed])}"
-    else:
+    by_levels, by_order = _telling(values, target, numeric, classes)
+    alone = np.flatnonzero(by_levels | by_order)
+    found = alone if alone.size else _mix(values, target, numeric, classes)
+    if not found.size:
         return []
+    names = listed([data.features[at].name for at in found])
+    # A lone measurement did not slip in among others: it is the relation that was asked about.
+    if len(data.features) == 1 and (by_order & numeric).all():
+        message = (
+            f"{name!r} follows almost exactly from the only feature, {names}. That is as expected "
+            "of a formula or a simulation without noise. If instead the feature was derived from "
+            "the target, the scores say nothing about real predictions."
+        )
+        return [info("exact_relation", message)]
+    if alone.size:
+        subject = f"{names} alone" if alone.size == 1 else f"Each of {names}"
+    else:
+        subject = f"A linear mix of {names}"
     message = (
-        f"{subject} gives {name!r} almost exactly. If that is derived from the target, or is not "
-        "known at the time of prediction, the scores are far too good: list it in `exclude`."
+        f"{subject} gives {name!r} almost exactly. A feature that is derived from the target, or "
+        "is not known at the time of prediction, makes the scores far too good: list it in "
+        "`exclude`. If the target is just a noise-free function of the features, the scores stand."
     )
     return [warning("target_leak", message)]
 
@@ -60,11 +73,11 @@ def _sample(data: Data) -> Ints:
     return np.sort(chosen)[samples.random_rows(size, size)]
 
 
-def _telling(values: Floats, target: Floats, numeric: Mask, classes: bool) -> Mask:
-    """Which features, of (features, rows), settle the target by themselves.
+def _telling(values: Floats, target: Floats, numeric: Mask, classes: bool) -> tuple[Mask, Mask]:
+    """Which features, of (features, rows), settle the target by their levels, and by their order.
 
-    Sorted by such a feature, the target changes only between classes, or only where the feature
-    does, or rises or falls throughout. A gap counts as one more value.
+    Sorted by the first kind, the target changes only where the feature does. By the second, it
+    changes only between classes, or rises or falls throughout. A gap counts as one more value.
     """
     filled = np.where(np.isnan(values), np.inf, values)
     order = np.argsort(filled, axis=1)
@@ -77,13 +90,13 @@ def _telling(values: Floats, target: Floats, numeric: Mask, classes: bool) -> Ma
     if classes:
         borders = len(np.unique(target)) - 1
         separated = changes.sum(axis=1) <= borders + SLACK * by_chance
-        return np.asarray((looked_up | (separated & (4 * borders < by_chance))) & enough)
-    middle = (len(target) - 1) / 2
-    ours, theirs = samples.midranks(ordered) - middle, samples.ranks(target) - middle
+        return looked_up & enough, separated & (4 * borders < by_chance) & enough
+    middle = (len(target) + 1) / 2
+    ours, theirs = rankdata(ordered, axis=1) - middle, rankdata(target) - middle
     agreement = np.einsum("ij,ij->i", ours, theirs[order])
     spread = np.sqrt(np.einsum("ij,ij->i", ours, ours) * (theirs @ theirs))
     monotone = numeric & (np.abs(agreement) > RANK_CORRELATION * spread)
-    return np.asarray((looked_up | monotone) & enough)
+    return looked_up & enough, monotone & enough
 
 
 def _mix(values: Floats, target: Floats, numeric: Mask, classes: bool) -> Ints:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
+from scipy.stats import rankdata
 
 from foldwise.contracts.findings import Finding, warning
 from foldwise.engine.arrays import Floats, Ints, Mask
@@ -31,8 +32,8 @@ def ordered_rows(study: Study[Any]) -> list[Finding]:
                 f"Neighbouring rows{within} have similar values of {study.request.target!r} "
                 f"(serial correlation {correlation:.2f}), as in a time series, yet the splits were "
                 "shuffled. Each test row's neighbours were then trained on, and the scores may be "
-                "too good for later rows. Set `time` if the rows are in time order, or `group` if "
-                "they come in clusters."
+                "too good for new rows. If the rows are in time order, run a `cross_validation` "
+                "with `time`. If they come in clusters, set `group`."
             )
             return [warning("ordered_rows", message)]
     return []
@@ -95,7 +96,7 @@ def _distances(data: Data, series: Ints) -> tuple[float, float, float]:
     if data.target.classes:
         near, far = (values[1:] != values[0]).mean(axis=1)
         return near, far, samples.chance_of_differing(values[0])
-    ranked = samples.ranks(values.ravel()).reshape(values.shape)
+    ranked = rankdata(values).reshape(values.shape)
     near, far = ((ranked[1:] - ranked[0]) ** 2).mean(axis=1)
     return near, far, float(2 * ranked.var())
 

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
 from foldwise.contracts.datasets import Column
 from foldwise.contracts.findings import Finding, warning
@@ -28,9 +29,9 @@ PREDICTION_NAME = re.compile(r"pred|prob|score|logit|model|forecast|_hat|yhat", 
 
 def reuse_finding(evaluations: int) -> list[Finding]:
     message = (
-        f"These test rows have been evaluated {evaluations:,} times in this project. The interval "
-        "assumes that the model was chosen without these results; a fresh test set is needed to "
-        "confirm it."
+        f"These test rows have been evaluated {evaluations:,} times in this project. If earlier "
+        "results guided the choice of model, its score is too good and the interval does not "
+        "allow for that. Confirm it on a fresh test set."
     )
     return [warning("test_set_reused", message)] if evaluations >= OFTEN else []
 
@@ -69,9 +70,8 @@ def test_fingerprint(study: Study[Any]) -> str | None:
 def _of_target(target: Target) -> Hashes:
     if not target.classes:
         return hashing.of_numbers(target.values)
-    labels = [str(columns.label_key(name)).encode() for name in target.classes]
-    hashed = b"".join(hashlib.blake2b(label, digest_size=8).digest() for label in labels)
-    return np.frombuffer(hashed, "<u8")[target.values]
+    labels = pa.chunked_array([[str(columns.label_key(name)) for name in target.classes]])
+    return hashing.of_text(labels)[target.values]
 
 
 def _is_telling_target(target: Target, column: Column) -> bool:

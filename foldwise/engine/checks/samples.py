@@ -18,23 +18,6 @@ def random_rows(rows: int, size: int) -> Ints:
     return np.random.default_rng(0).choice(rows, min(size, rows), replace=False)
 
 
-def midranks(ordered: Floats) -> Floats:
-    """The ranks of values sorted along the last axis, with ties sharing their mean rank."""
-    count = ordered.shape[-1]
-    starts = np.ones(ordered.shape, dtype=bool)
-    starts[..., 1:] = ordered[..., 1:] != ordered[..., :-1]
-    first = np.flatnonzero(starts)
-    lengths = np.diff(first, append=ordered.size)
-    return np.repeat(first % count + (lengths - 1) / 2, lengths).reshape(ordered.shape)
-
-
-def ranks(values: Floats) -> Floats:
-    order = np.argsort(values)
-    ranked = np.empty(len(values))
-    ranked[order] = midranks(values[order])
-    return ranked
-
-
 def chance_of_differing(values: Floats) -> float:
     """For two of the values, drawn at random."""
     shares = np.unique(values, return_counts=True)[1] / len(values)

@@ -35,13 +35,22 @@ def test_a_class_of_nine_rows_is_named_and_one_of_ten_is_not(classes):
 
 def test_a_class_may_be_scarce_in_the_test_dataset_alone(classes):
     found = findings(take(classes, slice(12, None)), test=take(classes, slice(12)))
-    assert "in the test dataset" in found["few_events"]
+    assert "in `test_dataset`" in found["few_events"]
 
 
 @pytest.mark.parametrize("disguise", [lambda y: 3 * y - 1, np.exp, lambda y: -y.round(1)])
 def test_a_disguised_numeric_target_is_a_leak(numbers, disguise):
     found = findings(numbers | {"leak": disguise(numbers["y"])}, regression=True)
     assert found["target_leak"].startswith("'leak' alone gives 'y'")
+
+
+@pytest.mark.parametrize("law", [np.exp, lambda x: 2 * x + 1, lambda x: np.where(x > 0, "a", "b")])
+def test_a_noise_free_function_of_the_only_feature_is_noted_but_no_leak(rng, law):
+    x = rng.normal(size=ROWS)
+    study = study_of({"x": x, "y": law(x)}, regression=law(x).dtype == float)
+    [finding] = checks.data_findings(study, shuffled=True)
+    assert (finding.code, finding.severity) == ("exact_relation", "info")
+    assert finding.message.startswith("'y' follows almost exactly from the only feature, 'x'.")
 
 
 @pytest.mark.parametrize("gaps", [0, 30])
@@ -127,6 +136,7 @@ def test_repeated_measurements_are_no_copies(numbers, rng):
 def test_test_rows_that_were_trained_on_are_counted(classes):
     found = findings(take(classes, slice(300)), test=take(classes, slice(280, None)))
     assert found["test_overlap"].startswith("20 of the 120 rows")
+    assert "test row 0 equals the dataset's row 280" in found["test_overlap"]
 
 
 def test_the_dataset_as_its_own_test_dataset_overlaps_however_plain_it_is(rng):

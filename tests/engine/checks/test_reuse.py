@@ -57,6 +57,16 @@ def test_unrelated_small_batches_differ(batch):
     assert len({fingerprint(rows | {"a": rows["y"]}) for rows in batches}) == 25
 
 
+def test_ids_that_differ_only_in_the_middle_tell_batches_apart():
+    truth = np.arange(40) % 2
+
+    def batch(week):
+        keys = np.array([f"customer-week{week}-number-{at:08}" for at in range(40)])
+        return fingerprint({"y": truth, "a": truth, "key": keys})
+
+    assert batch(1) == batch(1) != batch(2)
+
+
 def test_labels_alone_are_known_by_their_order():
     rng = np.random.default_rng(0)
     truth = labels(rng, 100)
