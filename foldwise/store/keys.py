@@ -1,4 +1,8 @@
-"""API keys. Only a hash is stored: a key is 256 random bits, so a fast hash is enough."""
+"""API keys. A key is 256 random bits, so a fast hash is enough to hide it.
+
+Its hash is its ticket, which a browser may keep without holding the key. Only the hash of the
+ticket is stored, so the database holds neither.
+"""
 
 import hashlib
 import secrets
@@ -48,7 +52,7 @@ def create_key(connection: Connection, project: str, read_only: bool = False) ->
         )
     secret = f"fw_{secrets.token_hex(32)}"
     row = {"id": new_id("key"), "project": project, "read_only": read_only, "created_at": now()}
-    connection.execute(insert(keys), row | {"sha256": _hash(secret)})
+    connection.execute(insert(keys), row | {"sha256": _hash(ticket_of(secret))})
     return secret
 
 
@@ -59,7 +63,7 @@ def list_keys(connection: Connection) -> list[Key]:
 
 def revoke_key(connection: Connection, id_or_secret: str) -> bool:
     """False if there is no such key."""
-    named = (keys.c.id == id_or_secret) | (keys.c.sha256 == _hash(id_or_secret))
+    named = (keys.c.id == id_or_secret) | (keys.c.sha256 == _hash(ticket_of(id_or_secret)))
     first_revoked = func.coalesce(
         keys.c.revoked_at, bindparam("now", now(), keys.c.revoked_at.type)
     )
@@ -72,16 +76,21 @@ def any_key(connection: Connection) -> bool:
     return connection.scalar(_ANY) is not None
 
 
+def ticket_of(secret: str) -> str:
+    """Empty if there is no secret."""
+    return secret and _hash(secret)
+
+
 def find_access(
-    connection: Connection, presented: Collection[str], allow_keyless: bool
+    connection: Connection, tickets: Collection[str], allow_keyless: bool
 ) -> dict[str, Access]:
-    """What each secret opens, leaving out those that open nothing. No secret is the empty one."""
-    by_hash = {_hash(secret): secret for secret in presented if secret}
+    """What each ticket opens, leaving out those that open nothing."""
+    by_hash = {_hash(ticket): ticket for ticket in tickets if ticket}
     rows = connection.execute(_IN_FORCE, {"hashes": list(by_hash)}).all() if by_hash else []
     if not rows and allow_keyless and not any_key(connection):
-        return dict.fromkeys(presented, Access(KEYLESS_PROJECT, read_only=False))
+        return dict.fromkeys(tickets, Access(KEYLESS_PROJECT, read_only=False))
     return {by_hash[sha256]: Access(project, read_only) for sha256, project, read_only in rows}
 
 
-def _hash(secret: str) -> str:
-    return hashlib.sha256(secret.encode(errors="replace")).hexdigest()
+def _hash(text: str) -> str:
+    return hashlib.sha256(text.encode(errors="replace")).hexdigest()

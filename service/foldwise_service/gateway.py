@@ -91,11 +91,11 @@ def gateway_of(request: HTTPConnection) -> Gateway:
     return gateway
 
 
-async def authenticate(gateway: Gateway, secret: str) -> Caller:
-    """`secret` is empty if the request has none."""
-    access = await gateway.access.get(secret)
+async def authenticate(gateway: Gateway, ticket: str) -> Caller:
+    """`ticket` is that of the caller's key, and empty if the request has none."""
+    access = await gateway.access.get(ticket)
     if access is None:
-        fault = "This API key is unknown or revoked." if secret else "The request has no API key."
+        fault = "This API key is unknown or revoked." if ticket else "The request has no API key."
         raise Unauthorized(
             f"{fault} Send `Authorization: Bearer KEY`, with a key from `foldwise keys create`."
         )

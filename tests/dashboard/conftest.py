@@ -1,9 +1,10 @@
 import uuid
-from urllib.parse import urlsplit
 
 import pytest
 from playwright.sync_api import sync_playwright
 
+from foldwise.store.keys import ticket_of
+from foldwise_service.dashboard.access import COOKIE
 from tests.service.idle import IdleGateway
 from tests.support.deployments import Embedded
 from tests.support.servers import program
@@ -64,7 +65,7 @@ def visitor(browser):
             faults.append(message.text)
 
     def on_request(request):
-        if urlsplit(request.url).hostname not in ("127.0.0.1", None):
+        if not request.url.startswith(("http://127.0.0.1:", "data:", "file:")):
             faults.append(request.url)
 
     page.on("console", on_console)
@@ -76,17 +77,8 @@ def visitor(browser):
 
 
 @pytest.fixture
-def sign_in(visitor):
-    def remember(url, key):
-        """A key in an address goes where one typed into the browser's dialog does."""
-        visitor.goto(url.replace("//", f"//anyone:{key}@"))
-        visitor.goto(url)
-        return visitor
-
-    return remember
-
-
-@pytest.fixture
-def page(sign_in, site, key):
+def page(visitor, site, key):
     """Signed in to the project of `http`, at the start page."""
-    return sign_in(site.url, key)
+    visitor.context.add_cookies([{"name": COOKIE, "value": ticket_of(key), "url": site.url}])
+    visitor.goto(site.url)
+    return visitor

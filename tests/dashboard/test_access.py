@@ -1,4 +1,3 @@
-import httpx
 import pytest
 from starlette.routing import Route
 
@@ -7,7 +6,7 @@ from foldwise_service.dashboard.routes import ROUTES
 from tests.service.calls import FITTING, TABLE, ids, listed, run, upload
 from tests.service.idle import IdleGateway
 
-PUBLIC = {"/docs", "/sign-out"}
+PUBLIC = {"/docs", "/sign-in", "/sign-out"}
 EVERY = [
     (method, route.path)
     for route in ROUTES
@@ -34,7 +33,7 @@ def call(client, method, path, owned, **options):
 def signed_in(site, key):
     client = site.client(None)
     client.headers["Origin"] = site.url
-    client.auth = ("", key)
+    assert client.post("/sign-in", data={"key": key}).status_code == 303
     return client
 
 
@@ -48,8 +47,7 @@ def test_without_a_key_every_page_asks_for_one(site, http, owned):
     with site.client(None) as anonymous:
         for method, path in PRIVATE:
             reply = call(anonymous, method, path, owned, headers={"Origin": site.url})
-            assert reply.status_code == 401, path
-            assert reply.headers["www-authenticate"].startswith("Basic "), path
+            assert (reply.status_code, 'name="key"' in reply.text) == (401, True), path
     assert_untouched(http, owned)
 
 
@@ -80,7 +78,7 @@ def test_a_read_only_key_sees_all_and_changes_nothing(site, http, owned, project
             assert reply.status_code == 403, path
         else:
             assert reply.is_success, path
-            assert 'method="post"' not in reply.text, path
+            assert reply.text.count('method="post"') == reply.text.count("/sign-out"), path
     assert_untouched(http, owned)
 
 
@@ -95,30 +93,44 @@ def test_forms_from_elsewhere_are_refused(site, http, owned, key):
     client = signed_in(site, key)
     del client.headers["Origin"]
     for headers in elsewhere:
-        for path in (*WRITES, "/sign-out"):
+        for path in (*WRITES, "/sign-in", "/sign-out"):
             assert call(client, "POST", path, owned, headers=headers).status_code == 403, path
     assert_untouched(http, owned)
 
 
-def test_a_browsers_sign_in_opens_no_api_route_and_ends_with_its_key(site, key):
+def test_the_cookie_opens_no_api_route_and_ends_with_its_key(site, key):
     client = signed_in(site, key)
+    [ticket] = client.cookies.values()
+    assert key.removeprefix("fw_") not in ticket
     assert client.get("/v1/jobs").status_code == 401
+    assert client.get("/v1/jobs", headers={"Authorization": f"Bearer {ticket}"}).status_code == 401
     assert client.get("/jobs").status_code == 200
     with site.store.database.write() as connection:
         revoke_key(connection, key)
     assert client.get("/jobs").status_code == 401
 
 
-def test_the_key_may_be_typed_into_either_box(site, key):
-    for typed in (("anyone", key), (key, ""), ("", f" {key} ")):
-        assert httpx.get(site.url, auth=typed, trust_env=False).status_code == 200
+@pytest.mark.parametrize(("scheme", "secure"), [("http", False), ("https", True)])
+def test_the_cookie_is_kept_from_scripts_and_other_sites(http, site, key, scheme, secure):
+    origin = {"Origin": site.url.replace("http", scheme)}
+    cookie = http.post("/sign-in", data={"key": key}, headers=origin).headers["set-cookie"]
+    assert {"HttpOnly", "SameSite=lax"} <= set(cookie.split("; "))
+    assert ("Secure" in cookie) == secure
 
 
-@pytest.mark.parametrize("encoded", ["OmZ3X21pc3R5cGVk", "not base64", "/w==", ""])
-def test_a_wrong_key_is_asked_for_again_and_not_shown(http, encoded):
-    reply = http.get("/", headers={"Authorization": f"Basic {encoded}".strip()})
+def test_a_wrong_key_is_neither_kept_nor_shown(http):
+    reply = http.post("/sign-in", data={"key": "fw_mistyped"})
     assert reply.status_code == 401
+    assert "set-cookie" not in reply.headers
     assert "fw_mistyped" not in reply.text
+
+
+def test_signing_in_leads_only_to_this_site(http, key):
+    onward = dict.fromkeys(["//example.org", "/\\example.org", "/\t/example.org", "https://a"], "/")
+    for wanted, allowed in (onward | {"/jobs?status=failed": "/jobs?status=failed"}).items():
+        assert (
+            http.post("/sign-in", data={"key": key, "next": wanted}).headers["location"] == allowed
+        )
 
 
 def test_every_reply_has_the_strict_policy(http, owned):

@@ -3,6 +3,8 @@ import pytest
 from playwright.sync_api import expect
 
 from foldwise.client.layout import number
+from foldwise.store.keys import ticket_of
+from foldwise_service.dashboard.access import COOKIE
 from foldwise_service.examples import EXAMPLES
 from tests.service.calls import SCORING, estimate, listed, run, submit, upload
 from tests.support.real_data import real_table
@@ -149,39 +151,33 @@ def test_an_error_stands_beside_what_was_typed(page, http, site):
     assert (ridge["params"], ridge["steps"][0]["estimator"]) == ({"alpha": 2}, "RobustScaler")
 
 
-def test_sign_in_then_watch_cancel_and_delete_a_job(idle, sign_in):
+def test_sign_in_then_watch_cancel_and_delete_a_job(visitor, idle):
     job = submit(idle.http)["id"]
-    visitor = sign_in(idle.url, idle.key)
     visitor.goto(f"{idle.url}/jobs/{job}")
+    visitor.get_by_label("API key").fill(idle.key)
+    press(visitor, "Sign in")
     expect(visitor.locator("[data-progress]")).to_contain_text("No worker is alive")
+    assert visitor.evaluate("document.cookie") == ""
     press(visitor, "Cancel")
     expect(visitor.locator("main .pill")).to_have_text("canceled")
     visitor.get_by_text("Delete", exact=True).click()
     press(visitor, "Delete for good")
     expect(visitor.locator(".empty")).to_be_visible()
     assert listed(idle.http, "/v1/jobs") == []
-    with visitor.expect_response(f"{idle.url}/") as start_page:
-        press(visitor, "Sign out")
-    assert start_page.value.status == 401
+    press(visitor, "Sign out")
+    expect(visitor.locator("h1")).to_have_text("Sign in")
 
 
-def test_a_waiting_page_follows_its_job_without_a_reload(idle, sign_in):
+def test_a_waiting_page_follows_its_job_without_a_reload(visitor, idle):
     job = submit(idle.http)["id"]
-    visitor = sign_in(idle.url, idle.key)
+    visitor.context.add_cookies([{"name": COOKIE, "value": ticket_of(idle.key), "url": idle.url}])
     visitor.goto(f"{idle.url}/jobs/{job}")
     expect(visitor.get_by_role("progressbar")).to_be_visible()
     idle.http.post(f"/v1/jobs/{job}/cancel")
     expect(visitor.locator("main .pill")).to_have_text("canceled")
 
 
-def test_a_server_on_another_port_is_sent_nothing_of_the_sign_in(idle, page):
-    expect(page.get_by_role("button", name="Sign out")).to_be_visible()
-    sent = page.goto(f"{idle.url}/healthz").request.all_headers()
-    assert "user-agent" in sent
-    assert not {"authorization", "cookie"} & sent.keys()
-
-
-def test_a_form_on_another_port_cannot_use_the_sign_in(page, http, site, idle):
+def test_a_form_on_another_port_cannot_use_the_cookie(page, http, site, idle):
     dataset = upload(http)
     elsewhere = f"{idle.url}/elsewhere"
     form = f'<form method="post" action="{site.url}/datasets/{dataset}/delete"><button>Go</button>'

@@ -19,7 +19,8 @@ def foldwise(tmp_path):
 def test_a_key_is_created_listed_and_revoked(foldwise, tmp_path):
     def access():
         with store_for({"home": tmp_path}).database.read() as connection:
-            return keys.find_access(connection, [secret], allow_keyless=False).get(secret)
+            ticket = keys.ticket_of(secret)
+            return keys.find_access(connection, [ticket], allow_keyless=False).get(ticket)
 
     [secret] = foldwise("keys", "create", "--project", "my team", "--read-only").stdout.splitlines()
     assert access() == keys.Access("my team", read_only=True)

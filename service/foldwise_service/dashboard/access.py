@@ -1,19 +1,17 @@
-"""Who may see a page. A browser sends the key by HTTP Basic, which the API itself never accepts.
+"""Who may see a page. A cookie holds the key's ticket, which the API itself never accepts."""
 
-Browsers keep such credentials to one origin. A cookie would go to every port of the host.
-"""
-
-from base64 import b64decode
+import re
 from collections.abc import Awaitable, Callable
 from typing import Any
-from urllib.parse import parse_qsl
+from urllib.parse import parse_qsl, quote
 
 from starlette.concurrency import run_in_threadpool
 from starlette.datastructures import QueryParams
 from starlette.requests import Request
 from starlette.responses import HTMLResponse, RedirectResponse, Response
 
-from foldwise.contracts.problems import FoldwiseError, Forbidden, TooLarge, Unauthorized
+from foldwise.contracts.problems import FoldwiseError, Forbidden, Invalid, TooLarge, Unauthorized
+from foldwise.store.keys import ticket_of
 from foldwise_service.bodies import bounded_stream
 from foldwise_service.dashboard.rendering import render
 from foldwise_service.errors import HEADERS_BY_STATUS
@@ -24,8 +22,8 @@ from foldwise_service.uploads import FORM_BYTES
 Endpoint = Callable[[Request], Awaitable[Response]]
 Page = Callable[[Request, Caller], Awaitable[Response]]
 
-CHALLENGE = {"WWW-Authenticate": 'Basic realm="Foldwise: give an API key as the password"'}
-SIGNED_OUT = "signed-out"
+COOKIE = "foldwise_ticket"
+OWN_PATH = re.compile(r"/(?![/\\])[!-~]*")
 HEADERS = {
     "Content-Security-Policy": (
         "default-src 'none'; style-src 'self'; script-src 'self'; img-src 'self' data:; "
@@ -67,7 +65,7 @@ def frame(request: Request) -> dict[str, Any]:
     """What every page shows around its content."""
     return {
         "caller": getattr(request.state, "caller", None),
-        "signed_in": bool(_browser_key(request)),
+        "has_cookie": COOKIE in request.cookies,
         "path": request.scope["path"],
     }
 
@@ -88,31 +86,36 @@ async def read_form(request: Request) -> QueryParams:
     return QueryParams(parse_qsl(body.decode(errors="replace"), keep_blank_values=True))
 
 
+async def sign_in(request: Request) -> Response:
+    form = await read_form(request)
+    ticket, wanted = ticket_of(form.get("key", "").strip()), form.get("next", "")
+    onward = wanted if OWN_PATH.fullmatch(wanted) else "/"
+    try:
+        await authenticate(gateway_of(request), ticket)
+    except Unauthorized:
+        fault = Invalid("/key", "This key is unknown or revoked.").problem()
+        return await show(request, "sign_in.html", 401, onward=onward, problem=fault)
+    response = go_to(onward)
+    # Behind a proxy that ends TLS, only the browser's Origin tells that the page came by HTTPS.
+    secure = request.headers["origin"].startswith("https:")
+    response.set_cookie(COOKIE, ticket, secure=secure, httponly=True, samesite="lax")
+    return response
+
+
 async def sign_out(request: Request) -> Response:
-    """A browser forgets its key only for another, so this refuses all but a useless one."""
-    if _browser_key(request) == SIGNED_OUT:
-        return Response(status_code=204)
-    return Response(status_code=401, headers=CHALLENGE)
+    response = go_to("/")
+    response.delete_cookie(COOKIE)
+    return response
 
 
 async def _caller(request: Request) -> Caller:
-    key = _browser_key(request)
-    return await (authenticate(gateway_of(request), key) if key else caller_of(request))
-
-
-def _browser_key(request: Request) -> str:
-    """The password or, if that was left empty, the user name."""
-    scheme, _, encoded = request.headers.get("authorization", "").partition(" ")
-    try:
-        credentials = b64decode(encoded).decode() if scheme.lower() == "basic" else ""
-    except ValueError:
-        return ""
-    user, _, password = credentials.partition(":")
-    return (password or user).strip()
+    if COOKIE in request.cookies:
+        return await authenticate(gateway_of(request), request.cookies[COOKIE])
+    return await caller_of(request)
 
 
 def _check_same_origin(request: Request) -> None:
-    """A browser adds its key to any site's form. No page can forge these headers."""
+    """SameSite alone would trust other ports and subdomains. No page can forge these headers."""
     origin, site = request.headers.get("origin"), request.headers.get("sec-fetch-site")
     own = [f"{scheme}://{request.headers.get('host')}" for scheme in ("http", "https")]
     # Browsers send Sec-Fetch-Site only to HTTPS and loopback; it survives a proxy's change of Host.
@@ -125,6 +128,7 @@ def _check_same_origin(request: Request) -> None:
 async def _refusal(request: Request, error: FoldwiseError) -> Response:
     if not isinstance(error, Unauthorized):
         return await show(request, "refusal.html", error.status, problem=error.problem())
-    response = await show(request, "sign_in.html", error.status)
-    response.headers.update(CHALLENGE)
-    return response
+    query = request.scope["query_string"].decode("latin-1")
+    here = quote(request.scope["path"]) + (f"?{query}" if query else "")
+    onward = here if request.method == "GET" else "/"
+    return await show(request, "sign_in.html", 401, onward=onward, problem=None)

@@ -38,6 +38,7 @@ ROUTES: list[BaseRoute] = [
     APIRoute("/jobs/{id}/delete", private(job_pages.delete_job), methods=["POST"]),
     APIRoute("/estimates", private(trend.follow)),
     APIRoute("/docs", public(_reference)),
+    APIRoute("/sign-in", public(access.sign_in), methods=["POST"]),
     APIRoute("/sign-out", public(access.sign_out), methods=["POST"]),
     Mount("/static", StaticFiles(directory=STATIC)),
 ]

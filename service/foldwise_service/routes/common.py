@@ -11,6 +11,7 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 from foldwise.contracts.problems import Invalid
+from foldwise.store.keys import ticket_of
 from foldwise_service.gateway import Caller, authenticate, gateway_of
 
 LONGEST_IDEMPOTENCY_KEY = 255
@@ -36,9 +37,8 @@ class JsonText(Response):
 async def caller_of(request: Request) -> Caller:
     """Called plainly, since FastAPI's dependency injection would slow every poll."""
     scheme, _, secret = request.headers.get("authorization", "").partition(" ")
-    return await authenticate(
-        gateway_of(request), secret.strip() if scheme.lower() == "bearer" else ""
-    )
+    ticket = ticket_of(secret.strip()) if scheme.lower() == "bearer" else ""
+    return await authenticate(gateway_of(request), ticket)
 
 
 def idempotency_key(request: Request) -> str | None:

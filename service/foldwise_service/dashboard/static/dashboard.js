@@ -58,17 +58,6 @@ function enhanceJobForm(form) {
   form.querySelector(".error")?.scrollIntoView({ block: "center" });
 }
 
-// Unlike fetch, this request can replace the key that the browser remembers.
-function offerSignOut(button) {
-  button.hidden = false;
-  button.addEventListener("click", () => {
-    const request = new XMLHttpRequest();
-    request.open("POST", "/sign-out", true, "signed-out", "signed-out");
-    request.addEventListener("loadend", () => location.assign("/"));
-    request.send();
-  });
-}
-
 document.addEventListener("submit", (event) => {
   if (event.target.id !== "upload") return;
   event.preventDefault();
@@ -88,5 +77,4 @@ document.addEventListener("click", (event) => {
   for (const menu of document.querySelectorAll(".menu[open]")) menu.open = menu.contains(event.target);
 });
 document.querySelectorAll("[data-progress]").forEach(followProgress);
-document.querySelectorAll("#sign-out").forEach(offerSignOut);
 document.querySelectorAll("form#job").forEach(enhanceJobForm);
