@@ -18,7 +18,7 @@ from importlib.metadata import version
 from benchmarks import speed_scaling
 from benchmarks.speed_cases import CASES, Case
 from benchmarks.speed_peers import Figures, Peer, figures_of, peers_of, warm_pool
-from benchmarks.speed_service import Service, serving, timed
+from benchmarks.speed_service import Service, in_turns, serving
 
 HEADER = "Work", "Table", "Fitter", "Foldwise", "Peer", "Ratio", "Target", "Other peers"
 
@@ -76,11 +76,12 @@ def _compare(service: Service, case: Case, secondary: bool) -> bool:
     if case.table.absent:
         _print_row([case.title, case.table.source, "", "skipped: no such file", *[""] * 4])
         return True
-    seconds, report = service.time(case)
+    job = service.job(case)
+    report = job()
     ours, frame = figures_of(case, report), service.upload(case.table)[0]
     (_, first), *others = peers_of(case, frame, service.client, report).items()
     warm_pool()
-    peer_seconds, figures = timed(first)
+    (seconds, _), (peer_seconds, figures) = in_turns(job, first)
     fault, ratio = _disagreement(ours, figures), peer_seconds / seconds
     verdict = "" if fault else ", met" if ratio >= case.target else ", missed"
     shown = others if secondary or case.work == "interval" else []
@@ -99,7 +100,7 @@ def _compare(service: Service, case: Case, secondary: bool) -> bool:
 
 def _other(peer: Peer, ours: dict[str, float | None], seconds: float) -> str:
     try:
-        peer_seconds, figures = timed(peer)
+        [(peer_seconds, figures)] = in_turns(peer)
     except Exception as error:
         return f"fails ({type(error).__name__})"
     return _disagreement(ours, figures) or f"{peer_seconds:.2f} s, {peer_seconds / seconds:.1f}x"

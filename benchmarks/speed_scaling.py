@@ -6,7 +6,7 @@ from dataclasses import replace
 from statistics import median
 
 from benchmarks.speed_cases import CLASSES, MANY_CLASSES, MANY_NUMBERS, NUMBERS, Case
-from benchmarks.speed_service import Service
+from benchmarks.speed_service import Service, in_turns
 from benchmarks.speed_tables import Table
 
 Start = Callable[[int | None], AbstractContextManager[Service]]
@@ -22,6 +22,9 @@ LARGE_JOBS = [
     Case("decomposition", "LogisticRegression", MILLION_CLASSES, 0, rounds=20),
     Case("decomposition", "DecisionTreeRegressor", MILLION, 0, rounds=4),
     Case("decomposition", "KNeighborsRegressor", MILLION, 0, scaled=True, rounds=4),
+    Case("folds", "Ridge", MILLION, 0),
+    Case("folds", "Ridge", MILLION, 0, repeats=5),
+    Case("folds", "LogisticRegression", MILLION_CLASSES, 0, repeats=5),
 ]
 # Each with what ten times the rows should cost at most, by the method's order of growth.
 GROWING_JOBS = [
@@ -44,7 +47,7 @@ def _workers(start: Start, wanted: Wanted) -> Iterator[tuple[str, ...]]:
         return
     # In turns, since a shared machine's speed drifts by more than the margin.
     with start(1) as one, start(2) as two:
-        turns = [[service.time(LONG_JOB)[0] for service in (one, two)] for _ in range(TURNS)]
+        turns = [_seconds(one.job(LONG_JOB), two.job(LONG_JOB)) for _ in range(TURNS)]
         title = one.title(LONG_JOB)
     yield measure, title, _ratio(*map(median, zip(*turns, strict=True))), "at least 1.7x"
 
@@ -57,7 +60,7 @@ def _growth(start: Start, wanted: Wanted) -> Iterator[tuple[str, ...]]:
         for case, expected in jobs:
             more_rows = replace(case, table=replace(case.table, rows=10 * (case.table.rows or 0)))
             more_rounds = replace(case, rounds=10 * case.rounds)
-            base, rows, rounds = (service.time(each)[0] for each in (case, more_rows, more_rounds))
+            base, rows, rounds = _seconds(*map(service.job, (case, more_rows, more_rounds)))
             yield "Ten times the rows", service.title(case), _ratio(rows, base), expected
             yield "Ten times the rounds", service.title(case), _ratio(rounds, base), "10x"
 
@@ -76,6 +79,10 @@ def _memory(start: Start, wanted: Wanted) -> Iterator[tuple[str, ...]]:
             limit = 500 + 4 * 8 * len(frame) * case.table.columns / 1e6
             peak = service.peak_megabytes(request)
             yield measure, service.title(case), f"{peak:,.0f} MB", f"under {limit:,.0f} MB"
+
+
+def _seconds(*jobs: Callable[[], object]) -> list[float]:
+    return [seconds for seconds, _ in in_turns(*jobs)]
 
 
 def _ratio(longer: float, shorter: float) -> str:

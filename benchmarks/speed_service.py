@@ -6,7 +6,8 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
-from typing import Any, TypeVar
+from functools import partial
+from typing import Any
 
 import pandas as pd
 import psutil
@@ -16,19 +17,24 @@ from benchmarks.speed_tables import Table
 from foldwise import Client
 from foldwise.client import Report
 
-Result = TypeVar("Result")
-MOST_RUNS, ENOUGH_SECONDS = 5, 2.0
+MOST_RUNS, ENOUGH_SECONDS = 5, 10.0
 SAMPLE_SECONDS = 0.005
 
 
-def timed(work: Callable[[], Result]) -> tuple[float, Result]:
-    """The median wall time. Short work is run up to five times, on either side alike."""
-    seconds: list[float] = []
-    while len(seconds) < MOST_RUNS and sum(seconds) < ENOUGH_SECONDS:
-        start = time.perf_counter()
-        result = work()
-        seconds.append(time.perf_counter() - start)
-    return statistics.median(seconds), result
+def in_turns(*works: Callable[[], Any]) -> list[tuple[float, Any]]:
+    """Each one's median wall time and result, from five runs or as many as take ten seconds.
+
+    They take turns, so that a slow spell of the machine falls on all of them.
+    """
+    seconds: list[list[float]] = [[] for _ in works]
+    results: list[Any] = [None] * len(works)
+    for _ in range(MOST_RUNS):
+        for index, work in enumerate(works):
+            if sum(seconds[index]) < ENOUGH_SECONDS:
+                start = time.perf_counter()
+                results[index] = work()
+                seconds[index].append(time.perf_counter() - start)
+    return list(zip(map(statistics.median, seconds), results, strict=True))
 
 
 @dataclass
@@ -51,10 +57,9 @@ class Service:
     def request(self, case: Case) -> dict[str, Any]:
         return case.request(self.upload(case.table)[1], self.seed)
 
-    def time(self, case: Case) -> tuple[float, Report]:
+    def job(self, case: Case) -> Callable[[], Report]:
         """From submitting a job to holding its report, with the dataset already uploaded."""
-        request = self.request(case)
-        return timed(lambda: self.client.run(request))
+        return partial(self.client.run, self.request(case))
 
     def peak_megabytes(self, request: dict[str, Any]) -> float:
         """The most resident memory that any worker is seen to hold during a job."""
