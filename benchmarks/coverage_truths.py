@@ -87,7 +87,7 @@ def expected_terms(
     part: str | None = None,
     resampled: bool = False,
 ) -> dict[str, Scores]:
-    """By metric, then by term, from pairs of fits on independent training sets, or resamples of one."""
+    """By metric, then by term, from pairs of fits on two training sets, or two resamples of one."""
     rng, found = np.random.default_rng(SEED), {name: [] for name in metrics}
     for _ in range(TRAINING_SETS):
         new = population.draw(rng, NEW_ROWS // 2).within(part)

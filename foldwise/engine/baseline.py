@@ -1,4 +1,4 @@
-"""The dummy baseline: always predict the mean, or the class shares."""
+"""The constant guess: always predict the mean, or the class shares."""
 
 from typing import Any
 

@@ -149,6 +149,13 @@ def test_identical_models_do_not_differ(scheme):
     assert {(each.difference, each.p_value) for each in report.comparisons} == {(0, 1)}
 
 
+@pytest.mark.parametrize("scheme", SCHEMES)
+def test_a_comparison_is_named_for_the_method_of_its_intervals(scheme):
+    report = evaluate(request(TREE, VOTE, resampling=scheme), labels(50))
+    loss = find(report, model=report.comparisons[0].model, metric="error_rate", quantity="loss")
+    assert loss.method == f"{report.comparisons[0].test}_wilson"
+
+
 def test_a_perfect_classifier_has_an_interval_of_some_width():
     y = np.arange(20) % 2
     loss = find(evaluate(request(TREE), {"x": y * 9, "y": y}), metric="error_rate", quantity="loss")
@@ -176,7 +183,7 @@ def test_log_loss_says_what_it_cannot_know():
         ),
         (LINE, lambda x: 3 * x, 1, "f", ["Noise dominates", "No model can"]),
         (LINE, lambda x: 3 * x, 1, None, ["Bias plus noise dominates", "may be noise"]),
-        (NEAREST, np.zeros_like, 1, None, ["intervals overlap", "is worse than the dummy"]),
+        (NEAREST, np.zeros_like, 1, None, ["intervals overlap", "is worse than", "constant guess"]),
         (NEAREST, lambda x: x, 0, None, ["Variance dominates", "bagging"]),
     ],
 )

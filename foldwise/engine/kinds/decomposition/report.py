@@ -142,7 +142,7 @@ def _compare(
         slice=cell.key,
         train_size=part.size.rows,
     )
-    if comparison.test == "corrected_t":
+    if scope.study.request.compare.test == "auto":
         return comparison.model_copy(update={"test": method_of(scope)})
     return comparison
 

@@ -68,12 +68,12 @@ def describe(
     candidate = min(scored, key=lambda each: scored[each]["loss"].value or 0)
     loss, parts = scored[candidate]["loss"], _parts(scored[candidate])
     rank = f", the lowest of {len(scored)} candidates" if len(scored) > 1 else ""
-    dummy = next(score.value for score in baseline if score.metric == loss.metric)
+    guess = next(score.value for score in baseline if score.metric == loss.metric)
     dominant, doubt = _dominant(parts, _source(scope, candidate))
     advice = NO_LOG_LOSS_INTERVALS if loss.metric == "log_loss" else _advice(candidate, dominant)
     return (
         f"Trained on {_training(scope, candidate, loss)}, {candidate.title} has {loss.metric} "
-        f"{with_interval(loss)}{rank}{_against_dummy(loss, dummy)}. "
+        f"{with_interval(loss)}{rank}{_against_guess(loss, guess)}. "
         f"{_composition(parts, dominant, doubt)}. "
         f"{advice}; whether more data would help is a question for a `learning_curve`."
     )
@@ -98,16 +98,16 @@ def _training(scope: Scope, candidate: Candidate, loss: Estimate) -> str:
     return rows if scope.retraining.disjoint else f"bootstrap samples of {rows}"
 
 
-def _against_dummy(loss: Estimate, dummy: float | None) -> str:
-    if dummy is None:
+def _against_guess(loss: Estimate, guess: float | None) -> str:
+    if guess is None:
         return ""
     if loss.low is None or loss.high is None:
         relation = "against"
-    elif loss.high < dummy:
+    elif loss.high < guess:
         relation = "which beats"
     else:
-        relation = "which is worse than" if loss.low > dummy else "which is not clearly better than"
-    return f", {relation} the dummy baseline's {number(dummy)}"
+        relation = "which is worse than" if loss.low > guess else "which is not clearly better than"
+    return f", {relation} the {number(guess)} of a constant guess"
 
 
 def _parts(terms: Terms) -> list[Estimate]:

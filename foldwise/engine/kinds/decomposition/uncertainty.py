@@ -99,11 +99,13 @@ def bounds_of(scope: Scope, metric: Metric, quantity: str, found: Measured, cell
     if found.freedom < 1:
         return Bounded(reason=intervals.TOO_FEW)
     level, target = scope.study.request.interval.level, scope.study.data.target
+    # The variance over folds has room to spare. That over fixed test rows needs more for skew.
+    on_fixed_rows = scope.retraining.kind != "folds"
+    growth = found.spread.growth if on_fixed_rows else 0.0
     estimate = intervals.by_student(
-        found.value, found.variance, found.freedom, level, method_of(scope)
+        found.value, found.variance, found.freedom, level, method_of(scope), growth
     )
-    if quantity == "bias" and scope.retraining.kind != "folds":
-        # A few rows hold most of it. With folds, the variance has room enough for that.
+    if quantity == "bias" and on_fixed_rows:
         return with_heavy_tail(intervals.symmetric(estimate), estimate, found.spread)
     if quantity in SIGNED:
         return intervals.symmetric(estimate)
