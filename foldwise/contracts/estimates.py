@@ -64,7 +64,7 @@ class Comparison(OfCandidate):
     statistic: float | None = None
     p_value: float | None = None
     p_adjusted: float | None = None
-    """By Holm's method, over the comparisons on this metric and quantity."""
+    """By Holm's method, over this metric and quantity's overall comparisons, or its slices'."""
     posterior: Posterior | None = None
     verdict: Verdict
     reason: str | None = None

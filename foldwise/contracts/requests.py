@@ -1,6 +1,5 @@
 """What a caller asks for: one request class for each kind of job."""
 
-from datetime import datetime
 from typing import Annotated, Any, Literal
 
 from pydantic import Discriminator, Field, Tag, TypeAdapter
@@ -8,6 +7,7 @@ from pydantic import Discriminator, Field, Tag, TypeAdapter
 from foldwise.contracts.base import Input, Name, Scalar, Task
 from foldwise.contracts.models import LoggedModel, Model, RetrainedModel
 from foldwise.contracts.resampling import Bootstrap, Folds, Retraining, Splitting
+from foldwise.contracts.times import Time
 
 IntervalMethod = Literal[
     "auto", "normal", "wilson", "clopper_pearson", "hoeffding", "delong", "delong_logit",
@@ -62,7 +62,7 @@ class BaseRequest(Input):
     metadata: dict[Name, Annotated[str, Field(max_length=2000)] | bool | int | float] = Field(
         default={}, max_length=50
     )
-    as_of: datetime | None = None
+    as_of: Time | None = None
     """The time that the result speaks of; now by default. UTC unless it has an offset."""
     webhook: Annotated[str, Field(max_length=2000)] | None = None
     """A URL to call when the job ends, on a host that the operator allows."""

@@ -74,13 +74,13 @@ def holm(p_values: Sequence[float]) -> list[float]:
 def with_holm(comparisons: Sequence[Comparison]) -> list[Comparison]:
     """Fill in `p_adjusted`, within each metric and quantity.
 
-    The overall comparisons are one family and each slice column's another, so that asking for
-    slices does not weaken the overall answer.
+    The overall comparisons are one family and those in all slices another, so that asking for
+    slices neither weakens the overall answer nor makes a false alarm likelier.
     """
-    families: dict[tuple[str, ...], dict[int, float]] = defaultdict(dict)
+    families: dict[tuple[str, str, bool], dict[int, float]] = defaultdict(dict)
     for index, each in enumerate(comparisons):
         if each.p_value is not None:
-            families[each.metric, each.quantity, *(each.slice or ())][index] = each.p_value
+            families[each.metric, each.quantity, each.slice is None][index] = each.p_value
     adjusted = list(comparisons)
     for family in families.values():
         for index, p_value in zip(family, holm(list(family.values())), strict=True):

@@ -49,8 +49,8 @@ def with_caution(summary: str, findings: Sequence[Finding]) -> str:
     """Many read only the summary, so it must point to a finding that undermines it."""
     raised = {finding.code for finding in findings}
     if code := next((code for code in FLATTERING if code in raised), None):
-        caution = f"the scores may be too good: see the `{code}` finding"
-        return f"{summary.removesuffix('.')} ({caution})."
+        caution = f"note that the scores may be too good (see the `{code}` finding)"
+        return f"{summary.removesuffix('.')}; {caution}."
     return summary
 
 

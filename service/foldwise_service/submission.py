@@ -12,12 +12,10 @@ from pydantic_core import to_json
 from sqlalchemy import Connection
 from structlog.contextvars import bind_contextvars
 
-from foldwise.contracts.base import Output
 from foldwise.contracts.datasets import Dataset
 from foldwise.contracts.jobs import Validation
 from foldwise.contracts.limits import Limits
 from foldwise.contracts.problems import FoldwiseError, Invalid, NotFound, UnknownId
-from foldwise.contracts.queries import Time
 from foldwise.contracts.requests import REQUEST, AnyRequest
 from foldwise.engine import pipeline
 from foldwise.engine.table import Table
@@ -50,10 +48,6 @@ class _Checked:
     prepared: pipeline.Prepared
     """Its request is resolved, and without its `data`."""
     inline: _InlineTable | None
-
-
-class _AsOf(Output):
-    as_of: Time | None = None
 
 
 async def validate(caller: Caller, body: bytes) -> Validation:
@@ -94,13 +88,9 @@ def _submit(caller: Caller, body: bytes, key: str | None) -> StoredJob:
 def _parse(body: bytes, limits: Limits) -> AnyRequest:
     document = strict_json.parse(body, limits)
     try:
-        request = REQUEST.validate_python(document)
+        return REQUEST.validate_python(document)
     except ValidationError as error:
         raise invalid_fields(error.errors(), AnyRequest) from None
-    try:
-        return request.model_copy(update=dict(_AsOf.model_validate(document)))
-    except ValidationError as error:
-        raise invalid_fields(error.errors(), _AsOf) from None
 
 
 def _check(caller: Caller, request: AnyRequest) -> _Checked:

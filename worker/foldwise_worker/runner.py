@@ -19,6 +19,7 @@ from foldwise.store import leases, results
 from foldwise.store.blobs import Staged
 from foldwise.store.handle import Store
 from foldwise.store.leases import Claim, Lease, LeaseLost
+from foldwise.store.outages import cause_of
 from foldwise.store.storage import MissingBlob, StorageFailing
 from foldwise_worker import failures
 from foldwise_worker.events import tell
@@ -145,7 +146,7 @@ class Runner:
             results.commit_report(connection, lease, report, rows)
 
     def _postpone(self, lease: Lease, error: Unavailable) -> None:
-        log.warning("shard_postponed", reason=str(error), cause=repr(error.__cause__))
+        log.warning("shard_postponed", reason=str(error), cause=cause_of(error))
 
         def release() -> None:
             with self._store.database.write() as connection:

@@ -74,7 +74,7 @@ async def get_job(id: str, request: Request) -> Response:
     return await _answer(request, caller, await jobs.find_job(caller, id), 200, {})
 
 
-@router.get("", response_model=JobPage, openapi_extra=described(query=JobQuery, problems=(404,)))
+@router.get("", response_model=JobPage, openapi_extra=described(query=JobQuery))
 async def list_jobs(request: Request) -> Response:
     """List the project's jobs, newest first, without reports. Times apply to `created_at`."""
     caller = await caller_of(request)

@@ -249,6 +249,29 @@ def test_calibration_that_the_rows_do_not_determine_is_absent(metric, chances):
     assert "probabilities" in found.reason
 
 
+def test_holm_takes_the_slices_of_all_columns_as_one_family():
+    rows = np.arange(120)
+    actual = rows % 2
+    columns = {
+        "y": actual,
+        "a": actual,
+        "b": actual ^ (rows < 10),
+        "half": rows // 60,
+        "third": rows // 40,
+    }
+    found = report(
+        columns,
+        {"prediction": "a"},
+        {"prediction": "b"},
+        metrics=["accuracy"],
+        slices=["half", "third"],
+    )
+    overall, *sliced = found.comparisons
+    assert (overall.slice, overall.p_adjusted) == (None, overall.p_value)
+    # Ten disagreements, all one way, in one of the five slices at least.
+    assert min(each.p_adjusted for each in sliced) == pytest.approx(5 * 2 / 2**10)
+
+
 def test_three_models_get_cochrans_q_holm_margins_and_a_union_bound():
     wrong = {"a": range(16), "b": [*range(6), 20, 21], "c": [0, 1, 2, 6, 20, 21, 98, 99]}
     actual = np.arange(100) % 2
