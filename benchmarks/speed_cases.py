@@ -68,8 +68,6 @@ class Case:
 
 NUMBERS, CLASSES = Table("numbers", 20_000), Table("classes", 20_000)
 MANY_NUMBERS, MANY_CLASSES = Table("numbers", 100_000), Table("classes", 100_000)
-# Half the usual number of trees keeps the run short, and leaves Foldwise less to share.
-BAG, FOREST = {"n_estimators": 5}, {"n_estimators": 50}
 SEEDED = {"random_state": 0}
 
 SHARED_WORK = [
@@ -83,9 +81,9 @@ SHARED_WORK = [
     Case("decomposition", "KNeighborsClassifier", CLASSES, 8, scaled=True),
     Case("decomposition", "DecisionTreeRegressor", NUMBERS, 10),
     Case("decomposition", "DecisionTreeClassifier", CLASSES, 10),
-    Case("decomposition", "BaggingRegressor", NUMBERS, 10, BAG),
-    Case("folds", "RandomForestRegressor", NUMBERS, 5, FOREST),
-    Case("folds", "RandomForestClassifier", CLASSES, 2, FOREST),
+    Case("decomposition", "BaggingRegressor", NUMBERS, 10),
+    Case("folds", "RandomForestRegressor", NUMBERS, 5),
+    Case("folds", "RandomForestClassifier", CLASSES, 2),
     Case("leave_one_out", "Ridge", Table("numbers", 5_000), 30),
     Case("folds", "Ridge", NUMBERS, 15, grid=ALPHAS),
     Case("folds", "KNeighborsClassifier", CLASSES, 15, grid=KS),
@@ -111,7 +109,7 @@ REAL_TABLES = [
     _on_real_table(case)
     for case in [
         *SHARED_WORK,
-        Case("decomposition", "BaggingClassifier", CLASSES, 10, BAG),
+        Case("decomposition", "BaggingClassifier", CLASSES, 10),
         Case("folds", "KNeighborsRegressor", NUMBERS, 15, grid=KS),
     ]
     if case.scaled or case.name != "LogisticRegression"

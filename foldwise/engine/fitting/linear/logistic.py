@@ -63,7 +63,8 @@ def _start(design: Design, recipes: Sequence[Recipe], probe: Probe) -> SharedWor
     if any(start is None for start in work.starts):
         # The fits that go to scikit-learn would make a large batch run on for too long.
         return SharedWork(work.fit_predict, 4)
-    cells = max(rows * outputs * len(recipes), 4 * unknowns**2)
+    # Recipes take turns in the same memory, so they bound a batch only for the sake of its time.
+    cells = max(rows * outputs * -(-len(recipes) // 4), 4 * unknowns**2)
     return SharedWork(work.fit_predict, int(np.clip(_BATCH_CELLS // cells, 4, 128)))
 
 
