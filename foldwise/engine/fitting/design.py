@@ -21,7 +21,7 @@ class Columns:
     mean: Floats
     """Also the value that fills gaps. 0 where not present."""
     scale: Floats
-    """What `StandardScaler` divides by after imputing. 1 for a constant column."""
+    """What `StandardScaler` divides by. 1 for a constant column."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,11 +58,17 @@ class Design:
         """The rows and the columns of the missing numbers."""
         return np.nonzero(np.isnan(self.numbers))
 
-    def columns(self, counts: Ints) -> Columns:
+    def columns(self, counts: Ints, imputed: bool = True) -> Columns:
         moments = np.zeros((4, self.width))
         _moments(self.numbers, self.hot, counts, moments)
         seen, mean, variance, _ = moments
-        return Columns(seen > 0, mean, scaler_scale(mean, variance, int(counts.sum())))
+        rows = np.full(self.width, float(counts.sum()))
+        if not imputed:
+            # The scaler passes over gaps, where filled ones would have counted as the mean.
+            known = np.maximum(seen[: self.numbers.shape[1]], 1)
+            variance[: len(known)] *= rows[0] / known
+            rows[: len(known)] = known
+        return Columns(seen > 0, mean, scaler_scale(mean, variance, rows))
 
     def labels(self, split: Split) -> Array:
         """(rows,) the target that this split trains on."""

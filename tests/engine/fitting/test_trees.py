@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from scipy import stats
+from sklearn.preprocessing import StandardScaler
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from foldwise.engine.fitting.design import Design
@@ -83,13 +84,26 @@ def test_on_one_column_every_prediction_is_scikit_learns(limits, gaps):
         np.testing.assert_allclose(ours, theirs, atol=1e-12)
 
 
-@pytest.mark.parametrize("steps", [["SimpleImputer"], ["SimpleImputer", "StandardScaler"]])
+@pytest.mark.parametrize(
+    "steps", [["SimpleImputer"], ["StandardScaler"], ["SimpleImputer", "StandardScaler"]]
+)
 @pytest.mark.parametrize("shape", ["gaps", "scales", "offset", "whole", "text"])
 def test_steps_are_learnt_inside_the_training_set(shape, steps):
     random = np.random.default_rng(2)
     data = make_data(tricky_table(shape, 200, random), *targets(200, random))
     request = model(data, min_samples_leaf=5) | {"steps": [{"estimator": name} for name in steps]}
     assert assert_same_where_no_tie_decides(request, data, every_third(200)) > 0.7
+
+
+def test_a_scaler_without_an_imputer_passes_over_gaps():
+    random = np.random.default_rng(2)
+    data = make_data(tricky_table("gaps", 200, random), *targets(200, random))
+    design, counts = Design(data), resampled(200, random).counts
+    scaler = StandardScaler().fit(np.repeat(design.matrix, counts, axis=0))
+    learnt = design.columns(counts, imputed=False)
+    known = learnt.present
+    np.testing.assert_allclose(learnt.scale[known], scaler.scale_[known], 1e-12)
+    assert not np.allclose(learnt.scale, design.columns(counts).scale)
 
 
 @pytest.mark.parametrize("classes", [0, 2, 3])

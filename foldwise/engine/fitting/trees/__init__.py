@@ -41,8 +41,6 @@ def _advice(recipe: Recipe) -> Finding | None:
 
 def _start(design: Design, recipes: Sequence[Recipe], probe: Probe) -> SharedWork | None:
     table = SortedTable(design, recipes[0].scaled, recipes[0].imputed)
-    if table.scaled and not table.imputed and len(design.gaps[0]):
-        return None
     settings = [each for recipe in recipes if (each := settings_of(recipe.estimator))]
 
     def fit_predict(splits: Sequence[Split], outputs: Outputs) -> Answers:

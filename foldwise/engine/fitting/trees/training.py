@@ -62,7 +62,7 @@ class SortedTable:
         keep_sampled(self.order, counts, order)
         features, present = self.features, np.ones(self.design.width, dtype=bool)
         if self.scaled or len(self.filled) or features.hot.size:
-            learnt = self.design.columns(split.counts)
+            learnt = self.design.columns(split.counts, self.imputed)
             droppable = np.r_[self.filled, len(features.numbers) : len(present)]
             present[droppable] = learnt.present[droppable]
             if self.scaled or len(self.filled):
