@@ -62,13 +62,20 @@ def step_names(estimators: Sequence[str]) -> list[str]:
     ]
 
 
+def with_labels(model: dict[str, Any]) -> dict[str, Any]:
+    """In a list of `probabilities`, each column is named for its class."""
+    if isinstance(columns := model.get("probabilities"), list):
+        return model | {"probabilities": {str(column): str(column) for column in columns}}
+    return model
+
+
 def _model(model: ModelLike, bare_field: str) -> dict[str, Any]:
     if isinstance(model, str):
         return {bare_field: model}
     if isinstance(model, BaseModel):
         return model.model_dump(exclude_unset=True)
     if isinstance(model, Mapping):
-        return {field: _value(value, field) for field, value in model.items()}
+        return with_labels({field: _value(value, field) for field, value in model.items()})
     return declare(model)
 
 

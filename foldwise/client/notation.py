@@ -12,7 +12,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from foldwise.client.errors import ClientError
-from foldwise.client.estimators import step_names
+from foldwise.client.estimators import step_names, with_labels
 
 Declared = dict[str, Any]
 WORDS = {"true": True, "false": False, "null": None}
@@ -54,10 +54,7 @@ def _parse(text: str, read: Callable[[ast.expr], Declared], example: str) -> Dec
 
 
 def _logged(node: ast.expr) -> Declared:
-    model = {field: _value(value) for field, value in _call(node)[1].items()}
-    if isinstance(columns := model.get("probabilities"), list):
-        model["probabilities"] = {str(column): str(column) for column in columns}
-    return model
+    return with_labels({field: _value(value) for field, value in _call(node)[1].items()})
 
 
 def _pipeline(node: ast.expr) -> Declared:

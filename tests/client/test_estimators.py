@@ -87,3 +87,10 @@ def test_what_cannot_be_sent_is_named(estimator, message):
 def test_one_model_in_place_of_a_list_is_not_taken_apart(models):
     with pytest.raises(NotDeclarable, match=r"models=\[model\]"):
         declare_all(models, "estimator")
+
+
+@pytest.mark.parametrize("columns", [["VF", "F"], ("VF", "F"), np.array(["VF", "F"])])
+def test_listed_probabilities_are_each_named_for_their_class(columns):
+    assert declare_all({"m": {"probabilities": columns}}, "prediction") == [
+        {"name": "m", "probabilities": {"VF": "VF", "F": "F"}}
+    ]
