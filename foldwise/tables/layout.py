@@ -77,13 +77,16 @@ def find_layout(
 
 def _names_in_comment(row: Cells, body: Body) -> Cells | None:
     """Not for names that begin with a number sign: `# of rooms`, or `#rooms,#baths`."""
-    mark = re.match("#+ *", row[0])
-    if not mark or row[0].startswith("of ", mark.end()) or any("#" in c[:1] for c in row[1:]):
+    mark = re.match("(?i)#++ *+(?!of )", row[0])
+    if not mark or any("#" in c[:1] for c in row[1:]):
         return None
     cells = [row[0][mark.end() :].strip('"'), *row[1:]]
     # The names may have commas between them although the rows have spaces.
     pieces = [piece.strip() for cell in cells for piece in re.split("[,;]", cell) if piece.strip()]
-    for names in (pieces, cells if cells[0] else cells[1:]):
+    whole = cells if cells[0] else cells[1:]
+    # With a cell for each column, as in `#,"weight, kg",age`, a comma is part of a name.
+    aligned = len(row) == body.width and (len(row) > 2 or " " in row[-1])
+    for names in [whole] if aligned else [pieces, whole]:
         named = [name for name in names if name]
         if len(names) == body.width and len(set(named)) == len(named) and body.is_header(names):
             return names if 2 * len(named) > len(names) else None
@@ -107,6 +110,11 @@ def _below_wide_notes(
         set_off = _is_set_off(at, lines) or (sentence and lines[at] not in prose) or stamped
         if set_off and body.is_all_names(rows[at]):
             return 0 if rows[at] in rows[:at] or body.is_all_names(rows[at + 1]) else at
+        # Below a comment, names may be years too. Under NumPy's header, 0, 1, 2... are data.
+        commented = sentence and lines[at] not in prose and rows[at - 1][0].startswith("# ")
+        fits = len(rows[at]) == body.width and not re.match("#|0$", rows[at][0])
+        if commented and fits and body.valued and body.is_header(rows[at]):
+            return at
         if not body.valued and body.is_header(rows[at - 1]) is False:
             break
     return 0

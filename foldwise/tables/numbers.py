@@ -40,6 +40,8 @@ _OTHER_EXPONENT = (
 )
 
 _CURRENCY = "(?:[A-Z]{0,2}[$€£¥₹]|USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD)"
+SERIAL = "[A-Z]{3}0[0-9]+"
+"""An id such as CAD007, which is no sum of money."""
 _BEFORE = rf"{_CURRENCY}|\[|[a-z][\w.]*\("
 _AFTER = r"[\pL%°℃$€£¥₹][\pL/²³.]{0,7}|[\])]"
 _SPACE = r"[ \x{a0}\x{202f}]?"
@@ -118,4 +120,4 @@ def split_units(text: pa.Array) -> tuple[pa.Array, pa.Array]:
         text = pc.replace_substring_regex(text, pattern, usual)
     before, number, after = pc.extract_regex(text, f"^{_WITH_UNIT}$").flatten()
     units = pc.binary_join_element_wise(before, after, "")
-    return pc.coalesce(number, text), pc.if_else(pc.equal(text, "0"), None, units)
+    return pc.coalesce(number, text), pc.if_else(matches(text, "0(?:[.,]0+)?"), None, units)

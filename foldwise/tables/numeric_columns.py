@@ -131,6 +131,7 @@ def as_mixture(column: Evidence, options: ReadOptions) -> Reading | None:
     bare, units = numbers.split_units(text)
     few_units = len(set(units.unique().to_pylist()) - {"", None}) <= 3
     measured = few_units and matches(bare, numbers.EITHER).true_count >= 0.9 * present
+    measured = measured and not matches(text, numbers.SERIAL).true_count
     if not measured and 2 * count < present:
         return None
     example = column.first(pc.invert(numeric))[1]

@@ -187,3 +187,14 @@ def test_a_date_that_does_not_fit_is_named(stray):
 def test_compact_dates_are_numbers_unless_declared():
     assert one_column([20240131]).values["x"] == [20240131]
     assert one_column([20240131], types={"x": "datetime"}).values["x"] == [datetime(2024, 1, 31)]
+
+
+@pytest.mark.parametrize("zero", ["0", "0.0", "0.00"])
+def test_a_zero_needs_no_unit(zero):
+    result = read(f"id,fee\na,$1.50\nb,{zero}\nc,$2.25\n", types={"fee": "number"})
+    assert result.values["fee"] == [1.5, 0, 2.25]
+
+
+def test_ids_that_start_like_a_currency_are_text():
+    ids = [f"CAD{number:03}" for number in range(90, 120)]
+    assert read("id,age\n" + "".join(f"{each},50\n" for each in ids)).values["id"] == ids
