@@ -17,10 +17,10 @@ from pathlib import Path
 from threadpoolctl import threadpool_limits
 
 from benchmarks import coverage_tables as tables
-from benchmarks.coverage_scenarios import BY_NAME, FURTHER, INTERVALS
+from benchmarks.coverage_scenarios import BY_NAME
 from benchmarks.coverage_tally import Cell, Null, cells_of, nulls_of
 
-PUBLISHED_SEED = 2
+PUBLISHED_SEED = 3
 
 
 def run(name: str, seed: int, scale: float) -> list[Cell] | list[Null]:
@@ -34,9 +34,8 @@ def run(name: str, seed: int, scale: float) -> list[Cell] | list[Null]:
 
 def show(cells: list[Cell], nulls: list[Null]) -> list[str]:
     """Print the tables, and return the targets that were missed."""
-    for scenarios in (INTERVALS, FURTHER):
-        if own := [cell for cell in cells if BY_NAME[cell.scenario] in scenarios]:
-            print(tables.designs(own), tables.peers(own), tables.scenarios(own), "", sep="\n\n")
+    if cells:
+        print(tables.designs(cells), tables.peers(cells), tables.scenarios(cells), "", sep="\n\n")
     if nulls:
         print(tables.nulls(nulls), end="\n\n")
     missed = list(tables.misses(cells, nulls))

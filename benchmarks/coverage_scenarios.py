@@ -166,8 +166,6 @@ INTERVALS = [
     Scenario("decomposition", "grouped", 300, "linear", 200),
     Scenario("decomposition", "balanced", 200, "pruned-tree", 200),
     Scenario("decomposition", "rare", 500, "linear", 200),
-]
-FURTHER = [
     Scenario("decomposition", "normal", 100, "linear", 200, test_rows=2000),
     Scenario("decomposition", "normal", 400, "linear", 200, test_rows=40),
     Scenario("decomposition", "normal", 200, "stiff", 200, test_rows=2000),
@@ -231,5 +229,5 @@ NULLS = [
     _matched("k-fold", "grouped", 150, "pruned-tree", "rmse", alpha=199.3),
     _matched("forward", "serial", 300, "neighbours", "rmse", alpha=69.5),
 ]
-SCENARIOS = INTERVALS + FURTHER + NULLS
+SCENARIOS = INTERVALS + NULLS
 BY_NAME = {scenario.name: scenario for scenario in SCENARIOS}

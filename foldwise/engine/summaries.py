@@ -20,6 +20,7 @@ VERDICTS = {
 }
 # Findings that put every score of a report in doubt, the gravest first.
 FLATTERING = ("target_leak", "test_overlap", "missing_prediction", "duplicate_rows", "ordered_rows")
+MOST_SLICES_NAMED = 3
 
 Paired = Callable[[int, Metric], Limits | None]
 """Bounds on the score of the candidate at an index, minus the constant guess's on the same rows."""
@@ -134,21 +135,42 @@ def _describe_comparison(comparisons: Sequence[Comparison], best: Estimate, leve
     if shown.low is not None and shown.high is not None:
         span = f", interval {number(shown.low)} to {number(shown.high)}"
     # Among many slices some look worse by chance, which the adjusted p-value allows for.
-    worse = [
-        f"{column} = {'(missing)' if value is None else value}"
-        for each in alike
+    losses = [
+        each
+        for each in comparisons
         if title(each) == title(shown)
         and each.verdict == "worse"
         and (each.p_adjusted or 0) <= 1 - level
-        for column, value in (each.slice or {}).items()
     ]
-    exceptions = f", and is worse where {' or '.join(worse[:3])}" if worse else ""
     rival = candidate_name(shown.baseline, shown.baseline_params)
     return (
         f"{title(shown)} {VERDICTS[shown.verdict]} {rival} "
-        f"(difference {number(shown.difference or 0)}{span})"
-        f"{exceptions if shown.verdict != 'worse' else ''}."
+        f"(difference {number(shown.difference or 0)}{span}){_where_worse(shown, losses)}."
     )
+
+
+def _where_worse(overall: Comparison, losses: Sequence[Comparison]) -> str:
+    """The metrics and slices that the overall verdict hides, with the worst slice first."""
+    direction = METRICS[overall.metric].direction
+
+    def gain(comparison: Comparison) -> float:
+        return direction * (comparison.difference or 0)
+
+    sliced = [
+        each for each in losses if each.metric == overall.metric and gain(each) < gain(overall)
+    ]
+    places = [
+        f"{column} = {'(missing)' if value is None else value}"
+        for each in sorted(sliced, key=gain)
+        for column, value in (each.slice or {}).items()
+    ]
+    more = f" (of {len(places)} such slices)" if len(places) > MOST_SLICES_NAMED else ""
+    where = f"where {' or '.join(places[:MOST_SLICES_NAMED])}{more}" if places else ""
+    if overall.verdict == "worse":
+        return where and f", most of all {where}"
+    metrics = " and ".join(each.metric for each in losses if not each.slice)
+    exceptions = " and ".join(filter(None, [where, metrics and f"overall on {metrics}"]))
+    return exceptions and f", but is worse {exceptions}"
 
 
 def _describe_gap(results: Results, best: Estimate) -> str:

@@ -42,7 +42,7 @@ _OTHER_EXPONENT = (
 _CURRENCY = "(?:[A-Z]{0,2}[$€£¥₹]|USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD)"
 SERIAL = "[A-Z]{3}0[0-9]+"
 """An id such as CAD007, which is no sum of money."""
-_BEFORE = rf"{_CURRENCY}|\[|[a-z][\w.]*\("
+_BEFORE = rf"{_CURRENCY}|\[|(?:tensor|array|Decimal|np\.\w+)\("
 _AFTER = r"[\pL%°℃$€£¥₹][\pL/²³.]{0,7}|[\])]"
 _SPACE = r"[ \x{a0}\x{202f}]?"
 _WITH_UNIT = f"(?P<before>{_BEFORE}|){_SPACE}(?P<number>{EITHER}){_SPACE}(?P<after>{_AFTER}|)"

@@ -82,6 +82,24 @@ def test_a_slice_is_called_worse_only_after_allowing_for_the_others(slips, named
     assert ("worse where site = 0" in report.summary) == named
 
 
+def test_a_model_that_is_worse_overall_is_said_to_be_worst_in_some_slices():
+    rows = np.arange(2000)
+    labels, site = rows % 2, rows // 200
+    slips = rows % 200 < np.array([30, 60, 40, 50, 0, 0, 0, 0, 0, 0])[site]
+    data = {"y": labels, "old": labels, "new": labels ^ slips, "site": site}
+    report = evaluate(logged("old", "new", metrics=["accuracy"], slices=["site"]), data)
+    assert "most of all where site = 1 or site = 3 or site = 2 (of 4 such slices)" in report.summary
+
+
+def test_a_loss_on_a_later_metric_is_not_hidden_by_a_gain_on_the_first():
+    rows = np.arange(2000)
+    labels = (rows < 200).astype(int)
+    data = {"y": labels, "old": (rows < 500).astype(int), "new": (rows < 100).astype(int)}
+    report = evaluate(logged("old", "new", metrics=["accuracy", "recall"]), data)
+    assert "new is better than old" in report.summary
+    assert "but is worse overall on recall." in report.summary
+
+
 def test_a_lone_candidate_wins_nothing():
     text = summary("Ridge", data=regression(), kind="selection")
     assert text.startswith("Ridge is the only candidate.") and "won" not in text

@@ -24,7 +24,7 @@ from foldwise.engine.fitting.neighbours.voting import Ballot, Votes, cast_votes
 from foldwise.engine.fitting.predictions import from_probabilities
 from foldwise.engine.outcomes import Outputs, Prediction, Target
 
-HONOURED = {"n_neighbors", "weights", "algorithm", "leaf_size", "metric", "p", "n_jobs"}
+HONOURED = {"n_neighbors", "weights", "algorithm", "leaf_size", "metric", "p"}
 # scikit-learn searches by brute force above this many columns.
 TREE_COLUMNS = 15
 NUMBERS_IN_A_BATCH = 2_000_000

@@ -22,7 +22,6 @@ CRITERIA = {"squared_error", "gini", "entropy", "log_loss"}
 GROWING = {"criterion", "max_depth", "min_samples_split", "min_samples_leaf", "max_features"}
 SAMPLING = {"n_estimators", "bootstrap", "max_samples"}
 BAGGING = {"estimator", "max_features", "bootstrap_features"}
-NO_EFFECT = {"n_jobs", "verbose"}
 NO_LIMIT = 2**31
 
 
@@ -92,7 +91,7 @@ def _grows_plainly(estimator: Any, others: set[str]) -> bool:
 
 
 def _changes_only(estimator: Any, names: set[str]) -> bool:
-    return changed(estimator) <= names | NO_EFFECT | {"random_state"}
+    return changed(estimator) <= names | {"random_state"}
 
 
 def _how_many(amount: float, among: int) -> int:
