@@ -198,3 +198,8 @@ def test_a_zero_needs_no_unit(zero):
 def test_ids_that_start_like_a_currency_are_text():
     ids = [f"CAD{number:03}" for number in range(90, 120)]
     assert read("id,age\n" + "".join(f"{each},50\n" for each in ids)).values["id"] == ids
+
+
+def test_labels_with_a_number_in_brackets_stay_text():
+    cells = [f"group({at})" for at in range(20)]
+    assert one_column(cells).values["x"] == cells
