@@ -4,7 +4,7 @@ import os
 import tempfile
 import time
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from typing import BinaryIO, TypeVar
 
@@ -30,6 +30,7 @@ Result = TypeVar("Result")
 
 _DATABASE_RETRY_SECONDS = 0.25
 _STORAGE_RETRY_SECONDS = 2.0
+_ROWS_BESIDE_REPORT_BYTES = 2**26
 
 log = structlog.get_logger()
 
@@ -118,8 +119,7 @@ class Runner:
         payloads = results.payloads(self._store, lease.job_id)
         summary = pipeline.summarise(prepared, payloads, evaluations)
         with ExitStack() as staged, ThreadPoolExecutor(1) as writer:
-            # Compressing and writing need no interpreter, so they go on while the report is made.
-            writing = writer.submit(self._stage_rows, list(summary.rows()), staged)
+            writing = self._start_staging(list(summary.rows()), writer, staged)
             report, rows = summary.report, writing.result()
             _once_database_is_up(lambda: self._commit_report(lease, report, rows))
         log.info("job_succeeded", kind=report.kind)
@@ -129,6 +129,15 @@ class Runner:
             return 1
         with self._store.database.write(durable=False) as connection:
             return results.count_evaluations(connection, job_id, fingerprint)
+
+    def _start_staging(
+        self, batches: list[pa.RecordBatch], writer: Executor, staged: ExitStack
+    ) -> Future[Staged | None]:
+        """Writing needs no interpreter, so it goes on while the report is made, memory allowing."""
+        writing = writer.submit(self._stage_rows, batches, staged)
+        if sum(batch.get_total_buffer_size() for batch in batches) > _ROWS_BESIDE_REPORT_BYTES:
+            writing.result()
+        return writing
 
     def _stage_rows(self, batches: list[pa.RecordBatch], staged: ExitStack) -> Staged | None:
         if not batches:
