@@ -9,7 +9,7 @@ from foldwise.engine.partials import Collected
 from foldwise.engine.study import Plan, Round
 
 # Training counts and predicted values that one batch may hold, in bytes.
-BATCH_BYTES = 48 * 2**20
+BATCH_BYTES = 112 * 2**20
 MEMBERS_AS_A_RULE = 100
 
 Batch = dict[int, Sequence[Split]]

@@ -91,6 +91,10 @@ class Basis:
 
     def predict(self, coefficients: Floats, splits: Sequence[Split]) -> list[Floats]:
         """From (splits, outputs, columns), an (outputs, rows to predict) array for each split."""
+        first = splits[0].predict
+        if 2 * len(first) < len(self.matrix) and all(split.predict is first for split in splits):
+            # Test rows that all the splits share are gathered once.
+            return list(times(coefficients, self.matrix.take(first, axis=0).T))
         pairs = zip(coefficients, splits, strict=True)
         gathered = sum(len(split.predict) for split in splits) * self.matrix.shape[1]
         if gathered < _GATHER_ALLOWANCE * coefficients[..., 0].size * len(self.matrix):

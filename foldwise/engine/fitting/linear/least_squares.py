@@ -17,7 +17,7 @@ from foldwise.engine.fitting.linear.normal_equations import Equations
 from foldwise.engine.outcomes import Outputs, Prediction
 
 _WIDEST = 400
-_BATCH_CELLS = 2**23
+_BATCH_CELLS = 2**25
 _LEAST_SPREAD = 1e-5
 
 
@@ -39,7 +39,7 @@ def _start(design: Design, recipes: Sequence[Recipe], probe: Probe) -> SharedWor
     rows = design.data.rows
     if design.width > min(_WIDEST, rows):
         return None
-    cells = max(rows * len(recipes), 4 * design.width**2)
+    cells = max(rows * len(recipes), 16 * design.width**2)
     batch_size = int(np.clip(_BATCH_CELLS // cells, 4, 256))
     return SharedWork(_LeastSquares(design, recipes).fit_predict, batch_size)
 

@@ -23,7 +23,7 @@ from foldwise.engine.outcomes import Outputs, Prediction
 _SOLVERS = ("lbfgs", "newton-cg", "newton-cholesky")
 _WEAKEST_PENALTY = 1e12
 _MOST_UNKNOWNS = 400
-_BATCH_CELLS = 2**22
+_BATCH_CELLS = 2**24
 _PROBE_ROWS = 20_000
 _PROBE_ITERATIONS = 0.8
 """The share of `max_iter` that the probe may use, since other splits will need a few more."""
@@ -64,7 +64,7 @@ def _start(design: Design, recipes: Sequence[Recipe], probe: Probe) -> SharedWor
         # The fits that go to scikit-learn would make a large batch run on for too long.
         return SharedWork(work.fit_predict, 4)
     # Recipes take turns in the same memory, so they bound a batch only for the sake of its time.
-    cells = max(rows * outputs * -(-len(recipes) // 4), 4 * unknowns**2)
+    cells = max(rows * outputs * -(-len(recipes) // 4), 16 * unknowns**2)
     return SharedWork(work.fit_predict, int(np.clip(_BATCH_CELLS // cells, 4, 128)))
 
 
