@@ -5,7 +5,7 @@ import queue
 import ssl
 import threading
 from contextlib import suppress
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -60,7 +60,10 @@ class Wakeups:
         self._settings = settings
         self._pending: queue.Queue[None] = queue.Queue(MAX_PENDING)
         if settings.broker_url:
-            threading.Thread(target=self._publish_for_ever, name="wakeups", daemon=True).start()
+            # Not in the thread: Celery and uvicorn share imports, and two at once can deadlock.
+            app = celery_app(settings, socket_seconds=0.5)
+            publish = partial(self._publish_for_ever, app)
+            threading.Thread(target=publish, name="wakeups", daemon=True).start()
 
     def send(self, count: int) -> None:
         """Call this after the commit. It neither waits nor fails, whatever the broker's state."""
@@ -91,8 +94,7 @@ class Wakeups:
         url = self._settings.broker_url.get_secret_value()
         return Redis.from_url(url, socket_timeout=0.5, socket_connect_timeout=0.5, retry=None)
 
-    def _publish_for_ever(self) -> None:
-        app = celery_app(self._settings, socket_seconds=0.5)
+    def _publish_for_ever(self, app: Any) -> None:
         while True:
             self._pending.get()
             try:
