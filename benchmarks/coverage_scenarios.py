@@ -192,7 +192,6 @@ INTERVALS = [
     Scenario("sliced k-fold", "skewed", 200, "neighbours", 200),
     Scenario("sliced decomposition", "normal", 200, "linear", 200),
 ]
-"""Test datasets, three or more classes, and slices. They are reported apart from the others."""
 
 
 def _null(

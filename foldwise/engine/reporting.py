@@ -10,7 +10,6 @@ from foldwise.contracts.findings import Finding, warning
 from foldwise.contracts.problems import Invalid
 from foldwise.contracts.reports import Provenance
 from foldwise.engine import models
-from foldwise.engine.fits import Trainable
 from foldwise.engine.partials import Collected
 from foldwise.engine.study import Study
 
@@ -65,12 +64,9 @@ def provenance(
 ) -> Provenance:
     fitters = _total(each.fitters for each in collected.values())
     preprocessing: dict[str, list[str]] = {}
-    for candidate in study.candidates:
-        if isinstance(candidate, Trainable):
-            added = preprocessing.get(candidate.name, []) + models.preprocessing(
-                candidate.procedure
-            )
-            preprocessing[candidate.name] = list(dict.fromkeys(added))
+    for candidate in study.trainable.values():
+        added = preprocessing.get(candidate.name, []) + models.preprocessing(candidate.procedure)
+        preprocessing[candidate.name] = list(dict.fromkeys(added))
     return Provenance(
         request=request.model_copy(update={"data": None}),
         dataset_sha256=study.table.sha256,

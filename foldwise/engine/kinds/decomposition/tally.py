@@ -72,8 +72,8 @@ def reduce(scope: Scope, candidate: Candidate, rounds: Sequence[Round]) -> Parti
             continue
         number, size = divmod(each.index, len(scope.retraining.sizes))
         tested = scope.tested(each.splits[0].predict)
+        share = scope.retraining.sizes[size].share
         for metric in scope.study.metrics_of(candidate):
-            share = scope.retraining.sizes[size].share
             by_row, by_cell = _tally(scope, tested, tested.losses[metric.name], fits, share)
             for name, values in by_row.items():
                 if (key := f"{size}/{metric.name}/{name}") not in sums:
