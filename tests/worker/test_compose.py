@@ -17,12 +17,21 @@ from tests.support.workloads import folds, run, upload
 FILE = Path(__file__).parents[2] / "docker-compose.yml"
 
 
+def compose_command():
+    """A Docker client may come without its Compose plugin."""
+    docker = shutil.which("docker")
+    if (
+        docker
+        and not subprocess.run([docker, "compose", "version"], capture_output=True).returncode
+    ):
+        return [docker, "compose"]
+    return [program("docker-compose")]
+
+
 def compose_config(variables):
-    standalone = shutil.which("docker-compose")
-    compose = [standalone] if standalone else [program("docker"), "compose"]
     ours = {name: value for name, value in environment({}).items() if name != "POSTGRES_PASSWORD"}
     return subprocess.run(
-        [*compose, "--file", "-", "config", "--format", "json"],
+        [*compose_command(), "--file", "-", "config", "--format", "json"],
         input=FILE.read_text(),
         env=ours | variables,
         # Away from the checkout, whose .env may hold a real deployment's settings.
